@@ -1,0 +1,84 @@
+#include "analysis/activity_signal.h"
+
+#include <algorithm>
+
+namespace gpuscope {
+namespace {
+
+// An open, idle context shows up to 0.05% busy and no SM activity.
+constexpr double kIdleBusy = 0.003;
+constexpr double kIdleSm = 0.0001;
+
+/// How far a source's stamps, and the power that follows work, may be off.
+constexpr Nanos timing_doubt(ActivitySource source) {
+  switch (source) {
+    case ActivitySource::counters:
+      return 60 * kMillisecond;
+    case ActivitySource::gpm:
+      return 100 * kMillisecond;
+    default:
+      return 500 * kMillisecond;
+  }
+}
+
+}  // namespace
+
+void ActivitySignal::add(const ActivityReading& reading) {
+  std::deque<ActivityReading>& list = readings_[reading.source];
+  if (reading.end <= reading.start || (!list.empty() && reading.end <= list.back().end)) return;
+  const Nanos start = list.empty() ? reading.start : std::max(reading.start, list.back().end);
+  list.emplace_back(reading).start = start;
+  for (const Share share : every<Share>()) {
+    if (reading.shares[share] && (!best_[share] || reading.source < *best_[share]))
+      best_[share] = reading.source;
+  }
+  best_[Share::cuda_cores] = best_[Share::fp32];
+}
+
+ActivitySums ActivitySignal::integrate(ActivitySource source, Nanos start, Nanos end) const {
+  ActivitySums sums;
+  const std::deque<ActivityReading>& list = readings_[source];
+  for (auto it = std::ranges::upper_bound(list, start, {}, &ActivityReading::end);
+       it != list.end() && it->start < end; ++it) {
+    const double seconds = to_seconds(std::min(end, it->end) - std::max(start, it->start));
+    for (const Share share : every<Share>()) sums[share].add(it->shares[share], seconds);
+  }
+  return sums;
+}
+
+ActivitySums ActivitySignal::integrate(Nanos start, Nanos end) const {
+  ActivitySums sums;
+  for (const ActivitySource source : every<ActivitySource>()) {
+    if (readings_[source].empty()) continue;
+    const ActivitySums found = integrate(source, start, end);
+    for (const Share share : every<Share>()) {
+      const double missed = found[share].seconds - sums[share].seconds;
+      if (missed > 1e-9) sums[share].add(found[share].value(), missed);
+    }
+  }
+  return sums;
+}
+
+std::optional<bool> ActivitySignal::worked(Nanos start, Nanos end) const {
+  for (const ActivitySource source : every<ActivitySource>()) {
+    if (readings_[source].empty()) continue;
+    const ActivitySums sums = integrate(source, start - timing_doubt(source), end + timing_doubt(source));
+    if (sums[Share::busy].seconds < to_seconds(end - start) / 2) continue;
+    return sums[Share::busy].value() > kIdleBusy || sums[Share::sm].value() > kIdleSm;
+  }
+  return std::nullopt;
+}
+
+bool ActivitySignal::profiled(Nanos start, Nanos end) const {
+  const std::deque<ActivityReading>& list = readings_[ActivitySource::counters];
+  const auto next = std::ranges::upper_bound(list, start, {}, &ActivityReading::end);
+  return next != list.end() && next->start < end;
+}
+
+void ActivitySignal::forget_before(Nanos time) {
+  for (std::deque<ActivityReading>& list : readings_.values) {
+    while (!list.empty() && list.front().end < time) list.pop_front();
+  }
+}
+
+}  // namespace gpuscope

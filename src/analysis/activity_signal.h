@@ -1,0 +1,31 @@
+#pragma once
+
+#include <deque>
+
+#include "analysis/tally.h"
+#include "samples/samples.h"
+
+namespace gpuscope {
+
+/// One device's recent activity readings from every source.
+class ActivitySignal {
+ public:
+  void add(const ActivityReading& reading);
+  /// Each share from the best source that has it; a worse one fills in the time that a better one missed.
+  ActivitySums integrate(Nanos start, Nanos end) const;
+  /// Whether anything ran in an interval, or close enough that a source's timing could hide it.
+  std::optional<bool> worked(Nanos start, Nanos end) const;
+  bool profiled(Nanos start, Nanos end) const;
+  void forget_before(Nanos time);
+
+  /// The best source that has given a share.
+  std::optional<ActivitySource> source_of(Share share) const { return best_[share]; }
+
+ private:
+  ActivitySums integrate(ActivitySource source, Nanos start, Nanos end) const;
+
+  EnumMap<ActivitySource, std::deque<ActivityReading>> readings_;
+  EnumMap<Share, std::optional<ActivitySource>> best_;
+};
+
+}  // namespace gpuscope

@@ -1,0 +1,129 @@
+#include "analysis/occupants.h"
+
+#include <algorithm>
+
+namespace gpuscope {
+namespace {
+
+// Power rises while a context is still being made, and falls some time after it is delisted.
+constexpr Nanos kEdge = 300 * kMillisecond;
+// The driver lists a process while its context is being made; the witness reports when that is done.
+constexpr Nanos kListedBeforeWitness = 1500 * kMillisecond;
+constexpr double kSmallestContextBytes = 200 << 20;
+constexpr Nanos kHiddenAfter = 2 * kSecond;
+
+}  // namespace
+
+Occupants::Occupants(const Session& session) : session_(session) {}
+
+void Occupants::add(const StateReading& state, std::vector<ProcessReading> processes) {
+  if (!polls_.empty() && state.time <= polls_.back().state.time) return;
+  first_poll_ = std::min(first_poll_, state.time);
+  Maybe unlisted_bytes = state.memory_used_bytes;
+  for (const ProcessReading& process : processes) {
+    if (process.owner == Owner::foreign)
+      foreign_.try_emplace(process.pid, Stay{state.time}).first->second.end = state.time;
+    unlisted_bytes = unlisted_bytes && process.memory_bytes ? Maybe(*unlisted_bytes - *process.memory_bytes)
+                                                            : std::nullopt;
+  }
+  const bool unlisted = session_.pid_namespace && state.listed && unlisted_bytes > kSmallestContextBytes;
+  unlisted_since_ = unlisted ? std::min(unlisted_since_, state.time) : kNever;
+  const bool hidden = unlisted_since_ == first_poll_ || state.time - unlisted_since_ > kHiddenAfter;
+  polls_.push_back({state, std::move(processes), hidden});
+}
+
+void Occupants::add(const Evidence& evidence, int device) {
+  if (evidence.clue == Clue::witness_offered) witness_offered_ = true;
+  if (evidence.clue == Clue::context && evidence.device == device) {
+    witnessed_.try_emplace(evidence.pid, Stay{evidence.time});
+  }
+  if (const auto stay = witnessed_.find(evidence.pid);
+      evidence.clue == Clue::exited && stay != witnessed_.end()) {
+    stay->second.end = evidence.time;
+  }
+}
+
+// A pid from another namespace is ours if it appeared just as the witness saw a context made, and no more
+// pids appeared then than the witness can account for.
+Owner Occupants::owner_of(const ProcessReading& process) const {
+  if (process.owner != Owner::foreign) return process.owner;
+  if (session_.mode != Mode::run) return session_.mode == Mode::attach ? Owner::foreign : Owner::other;
+  const auto stay = foreign_.find(process.pid);
+  if (stay == foreign_.end()) return Owner::foreign;
+  const Nanos appeared = stay->second.start;
+  if (appeared == first_poll_) return Owner::other;
+  if (!witness_offered_) return Owner::foreign;
+  const auto near = [&](const auto& entry) {
+    return entry.second.start != first_poll_ &&
+           std::abs(entry.second.start - appeared) <= kListedBeforeWitness;
+  };
+  const auto ours = std::ranges::count_if(witnessed_, near);
+  if (ours == 0) return Owner::other;
+  return std::ranges::count_if(foreign_, near) <= ours ? Owner::own : Owner::foreign;
+}
+
+const Census* Occupants::nearest(Nanos time) const {
+  if (polls_.empty()) return nullptr;
+  auto best = std::ranges::lower_bound(polls_, time, {}, [](const Census& c) { return c.state.time; });
+  if (best == polls_.end() ||
+      (best != polls_.begin() && time - std::prev(best)->state.time < best->state.time - time)) {
+    --best;
+  }
+  return std::abs(best->state.time - time) <= std::max(kSecond, 2 * session_.period) ? &*best : nullptr;
+}
+
+void Occupants::count(const Census& census, bool current, Presence& presence) const {
+  bool own = false;
+  bool others = census.hidden_tenant;
+  for (const ProcessReading& process : census.processes) {
+    const Owner owner = owner_of(process);
+    own |= owner == Owner::own;
+    others |= owner == Owner::other;
+    presence.unsure |= owner == Owner::foreign;
+    (owner == Owner::own ? presence.own_ran_near : presence.others_ran_near) |= process.share > 0;
+    if (!current) continue;
+    Maybe& share = owner == Owner::own ? presence.own_share : presence.others_share;
+    if (process.share) share = share.value_or(0) + *process.share;
+    if (owner == Owner::own && process.memory_bytes) {
+      presence.own_memory_bytes = presence.own_memory_bytes.value_or(0) + *process.memory_bytes;
+    }
+  }
+  presence.own &= own;
+  presence.own_near |= own;
+  presence.others |= others;
+  presence.others_throughout &= others;
+  presence.others_ran_near |= census.hidden_tenant;
+}
+
+Presence Occupants::presence(Nanos start, Nanos end) const {
+  Presence presence;
+  const Census* current = nearest(start + (end - start) / 2);
+  if (current != nullptr && current->state.listed) {
+    presence.known = presence.own = presence.others_throughout = true;
+    count(*current, true, presence);
+    for (auto it = std::ranges::lower_bound(polls_, start - kEdge, {},
+                                            [](const Census& c) { return c.state.time; });
+         it != polls_.end() && it->state.time <= end + kEdge; ++it) {
+      if (&*it == current || !it->state.listed) continue;
+      // Being listed at the polls on both sides of the slice is enough for "throughout".
+      const bool beside =
+          it->state.time >= start - session_.period && it->state.time <= end + session_.period;
+      const bool own = presence.own;
+      count(*it, false, presence);
+      if (!beside) presence.own = own;
+    }
+  }
+  for (const auto& [pid, stay] : witnessed_) {
+    presence.own_near |= stay.start - kEdge < end && start - kEdge < stay.end;
+  }
+  return presence;
+}
+
+void Occupants::forget_before(Nanos time) {
+  while (polls_.size() > 1 && polls_[1].state.time < time) polls_.pop_front();
+  const auto over = [&](const auto& entry) { return entry.second.end < time - kListedBeforeWitness; };
+  std::erase_if(witnessed_, over);
+  std::erase_if(foreign_, over);
+}
+
+}  // namespace gpuscope
