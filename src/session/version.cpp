@@ -1,0 +1,7 @@
+#include "session/version.h"
+
+namespace gpuscope {
+
+const char* version() { return GPUSCOPE_VERSION; }
+
+}  // namespace gpuscope

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace gpuscope {
+
+const char* version();
+
+}  // namespace gpuscope

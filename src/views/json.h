@@ -1,0 +1,23 @@
+#pragma once
+
+// The JSON summary; docs/json.md describes it. Include <nlohmann/json.hpp> only to build on it.
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "analysis/process_ledger.h"
+#include "analysis/summary.h"
+
+namespace gpuscope {
+
+using Json = nlohmann::ordered_json;
+
+Json as_json(const Summary& summary);
+Json as_json(const DeviceSummary& device);
+Json as_json(const ProcessFigures& process);
+Json as_json(Maybe value);
+
+/// With a final newline. Bytes that are not UTF-8 become U+FFFD.
+std::string json_text(const Json& value, bool one_line = false);
+std::string summary_json(const Summary& summary);
+
+}  // namespace gpuscope
