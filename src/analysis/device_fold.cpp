@@ -1,6 +1,7 @@
 #include "analysis/device_fold.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace gpuscope {
 namespace {
