@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sources/procfs/process_tree.h"
 #include "sources/source.h"
 
 namespace gpuscope {
@@ -10,6 +11,10 @@ struct SourceOptions {
   bool quick = false;
   /// Sample hardware counters at this period.
   std::optional<Nanos> counter_period;
+  /// Put before paths under /sys, /proc, /etc and /var that describe the machine. Empty for this one.
+  std::string root;
+  /// The measured processes, for sources that can only see a GPU's users from their side.
+  std::shared_ptr<ProcessTree> tree;
 };
 
 /// Opens every source that this machine has. `facts` gets their Devices, and Notes on what is missing.
