@@ -78,8 +78,10 @@ void Analyzer::add(const Batch& batch) {
   add_facts(batch);
   verdict_->add(batch);
   trace_->add(batch, window_start(), window_end());
-  for (auto& [id, track] : tracks_)
-    trace_->add_power(id, track.fold.add(batch), track.fold.power().response());
+  for (auto& [id, track] : tracks_) {
+    const std::vector<PowerPoint> points = track.fold.add(batch);
+    trace_->add_power(id, points, track.fold.power().sensor());
+  }
 
   Nanos first = kNever;
   const auto note_time = [&](Nanos time) {
@@ -103,6 +105,7 @@ void Analyzer::add(const Batch& batch) {
   }
   mark_ = std::max(mark_, std::min(batch.mark, std::max(latest_reading_, settled_) + kLongGap));
   settle(mark_ - (session_.mode == Mode::watch ? 0 : kLookAhead));
+  trace_->advance(settled_);
 }
 
 void Analyzer::finish() {

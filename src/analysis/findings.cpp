@@ -11,6 +11,7 @@ using Text = std::optional<std::string>;
 
 // Below this much work, the sensors' 100 ms steps are too coarse to say what kind it was.
 constexpr double kEnoughWork_s = 0.2;
+constexpr double kEnoughTrace_s = 0.05;
 
 double percent(Maybe share) { return 100 * share.value_or(0); }
 
@@ -114,6 +115,55 @@ Text module_scope(const DeviceSummary& d) {
   return "This sensor covers the whole module, CPU and its memory included, so no CPU energy is added to it.";
 }
 
+const TraceSummary* trace_of(const Summary& summary, const DeviceSummary& d) {
+  const auto trace = std::ranges::find(summary.traces, d.device.id, &TraceSummary::device);
+  return trace != summary.traces.end() && trace->span_s >= kEnoughTrace_s ? &*trace : nullptr;
+}
+
+Text small_grids(const Summary& summary, const DeviceSummary& d, const TraceSummary& trace) {
+  if (trace.small_grid_share < 0.25 || !d.device.sm_count) return {};
+  // Libraries size some grids to just under the SM count, on purpose.
+  const auto worst = std::ranges::find_if(summary.kernels, [&](const WorkSummary& kernel) {
+    return kernel.device == trace.device && kernel.mean_blocks &&
+           *kernel.mean_blocks <= *d.device.sm_count / 2;
+  });
+  if (worst == summary.kernels.end() || worst->time_s < 0.05 * trace.kernel_s) return {};
+  return format(
+      "{:.0f}% of kernel time had fewer blocks than the {:.0f} SMs, and counts as busy all the same. The "
+      "longest such kernel is {}, with a grid of {:.0f}.",
+      percent(trace.small_grid_share), *d.device.sm_count, shortened(worst->name, 60), *worst->mean_blocks);
+}
+
+Text launch_gaps(const Summary&, const DeviceSummary&, const TraceSummary& trace) {
+  const double share = trace.short_gaps_s / (trace.short_gaps_s + trace.kernel_s + trace.copy_s);
+  if (share < 0.2 || trace.launches < 100) return {};
+  return format(
+      "Launch-bound: while work was being issued, the GPU spent {:.0f}% of the time in gaps under 1 ms "
+      "between "
+      "kernels that averaged {:.0f} us. CUDA graphs, fused kernels or larger batches would close them.",
+      100 * share, 1e6 * (trace.kernel_s + trace.overlap_s) / trace.launches);
+}
+
+Text copies(const Summary&, const DeviceSummary&, const TraceSummary& trace) {
+  const double share = trace.copy_s / (trace.kernel_s + trace.copy_s);
+  if (share < 0.2 || trace.copy_s < kEnoughTrace_s) return {};
+  return format(
+      "Copies and memsets, with no kernel beside them, took {:.0f}% of the GPU's working time. Keep data on "
+      "the GPU, or copy from pinned memory on a stream of its own.",
+      100 * share);
+}
+
+struct TraceRule {
+  const char* id;
+  Text (*test)(const Summary&, const DeviceSummary&, const TraceSummary&);
+};
+
+constexpr std::array kTraceRules{
+    TraceRule{"small_grids", small_grids},
+    TraceRule{"launch_gaps", launch_gaps},
+    TraceRule{"copies", copies},
+};
+
 struct Rule {
   const char* id;
   Text (*test)(const DeviceSummary&);
@@ -140,6 +190,11 @@ std::vector<Finding> find(const Summary& summary) {
     const std::string prefix = summary.devices.size() > 1 ? format("GPU {}: ", device.device.id) : "";
     for (const Rule& rule : kRules) {
       if (const Text text = rule.test(device)) findings.push_back({rule.id, prefix + *text});
+    }
+    const TraceSummary* trace = trace_of(summary, device);
+    for (const TraceRule& rule : kTraceRules) {
+      const Text text = trace != nullptr ? rule.test(summary, device, *trace) : std::nullopt;
+      if (text) findings.push_back({rule.id, prefix + *text});
     }
   }
   return findings;

@@ -43,6 +43,14 @@ void Occupants::add(const Evidence& evidence, int device) {
   }
 }
 
+// If the driver lists no more pids than we are known to have contexts, there is room for nobody else.
+bool Occupants::all_witnessed(const Census& census) const {
+  const auto alive = std::ranges::count_if(witnessed_, [&](const auto& entry) {
+    return entry.second.start <= census.state.time && census.state.time < entry.second.end;
+  });
+  return std::ranges::count(census.processes, Owner::foreign, &ProcessReading::owner) <= alive;
+}
+
 // A pid from another namespace is ours if it appeared just as the witness saw a context made, and no more
 // pids appeared then than the witness can account for.
 Owner Occupants::owner_of(const ProcessReading& process) const {
@@ -75,8 +83,12 @@ const Census* Occupants::nearest(Nanos time) const {
 void Occupants::count(const Census& census, bool current, Presence& presence) const {
   bool own = false;
   bool others = census.hidden_tenant;
+  const bool only_ours = all_witnessed(census);
   for (const ProcessReading& process : census.processes) {
-    const Owner owner = owner_of(process);
+    // A process that has died is delisted before its exit is seen, and the one that is left is not ours.
+    const bool earlier_tenant = session_.mode == Mode::run && owner_of(process) == Owner::other;
+    const Owner owner =
+        process.owner == Owner::foreign && only_ours && !earlier_tenant ? Owner::own : owner_of(process);
     own |= owner == Owner::own;
     others |= owner == Owner::other;
     presence.unsure |= owner == Owner::foreign;

@@ -49,6 +49,7 @@ class Occupants {
     Nanos end = kNever;
   };
 
+  bool all_witnessed(const Census& census) const;
   Owner owner_of(const ProcessReading& process) const;
   void count(const Census& census, bool current, Presence& presence) const;
 

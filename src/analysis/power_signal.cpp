@@ -8,11 +8,17 @@
 namespace gpuscope {
 namespace {
 
-Nanos median_step(std::span<const PowerReading> readings) {
+constexpr size_t kLatenessMemory = 128;
+constexpr Nanos kCreep = 2 * kMicrosecond;  // For each reading: the card's clock is not the host's.
+
+/// Never too short, since the grid follows early stamps at once but late ones only slowly.
+Nanos period_of(std::span<const PowerReading> readings) {
   std::vector<Nanos> steps;
   for (size_t i = 1; i < readings.size(); ++i) steps.push_back(readings[i].time - readings[i - 1].time);
   std::nth_element(steps.begin(), steps.begin() + steps.size() / 2, steps.end());
-  return steps[steps.size() / 2];
+  const Nanos median = steps[steps.size() / 2];
+  const Nanos whole = (median + kMillisecond / 2) / kMillisecond * kMillisecond;
+  return std::abs(median - whole) < median / 100 ? whole : median + median / 100;
 }
 
 }  // namespace
@@ -22,18 +28,25 @@ Nanos PowerSignal::longest_step() const {
                                  : std::max(kSecond * 3 / 2, 3 * period_);
 }
 
-// The card samples on a fixed grid, but the driver stamps each value when it fetches it, up to 10 ms late.
-Nanos PowerSignal::on_grid(Nanos stamp) const {
-  if (ring_period_ <= 0 || points_.empty() || stamp - points_.back().time > longest_step()) return stamp;
-  const Nanos steps = std::max<Nanos>(1, (stamp - points_.back().time + ring_period_ / 8) / ring_period_);
-  const Nanos creep = ring_period_ / 200;  // Lets the grid follow a slow drift or a shift of phase.
-  return std::min(stamp, points_.back().time + steps * ring_period_ + creep);
+// The card samples on a fixed grid, but the driver stamps each value when it fetches it, which can be most of
+// a period later, and a little later for seconds on end. So the grid is the stamps' lower edge.
+Nanos PowerSignal::on_grid(Nanos stamp) {
+  if (ring_period_ <= 0 || points_.empty() || stamp - points_.back().time > longest_step()) {
+    lateness_.clear();
+    return stamp;
+  }
+  const Nanos steps = std::max<Nanos>(1, (stamp - points_.back().time + ring_period_ / 16) / ring_period_);
+  const Nanos drift = lateness_.size() < kLatenessMemory ? 0 : std::ranges::min(lateness_) / 64;
+  const Nanos time = std::min(stamp, points_.back().time + steps * ring_period_ + kCreep + drift);
+  lateness_.push_back(stamp - time);
+  if (lateness_.size() > kLatenessMemory) lateness_.pop_front();
+  return time;
 }
 
 std::vector<PowerPoint> PowerSignal::add(std::span<const PowerReading> readings) {
   const auto is_ring = [](const PowerReading& reading) { return reading.sensor == Sensor::ring; };
   if (ring_period_ == 0 && readings.size() >= 16 && std::all_of(readings.begin(), readings.end(), is_ring)) {
-    ring_period_ = median_step(readings);
+    ring_period_ = period_of(readings);
   }
   std::vector<PowerPoint> kept;
   for (const PowerReading& reading : readings) {
@@ -42,7 +55,7 @@ std::vector<PowerPoint> PowerSignal::add(std::span<const PowerReading> readings)
     if (reading.sensor != sensor_) continue;
     const Nanos time = is_ring(reading) ? on_grid(reading.time) : reading.time;
     if (!points_.empty() && time <= points_.back().time) continue;
-    points_.push_back({time, reading.watts});
+    points_.push_back({time, reading.watts, reading.time - time <= ring_period_ / 2});
     kept.push_back(points_.back());
   }
   return kept;

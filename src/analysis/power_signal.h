@@ -12,6 +12,7 @@ namespace gpuscope {
 struct PowerPoint {
   Nanos time = 0;
   double watts = 0;
+  bool timely = true;  ///< False if it was fetched so late that it may be from another moment.
 };
 
 /// Energy over the part of an interval that readings covered.
@@ -41,11 +42,12 @@ class PowerSignal {
   SensorResponse response() const { return sensor_ ? response_of(*sensor_) : SensorResponse{}; }
 
  private:
-  Nanos on_grid(Nanos stamp) const;
+  Nanos on_grid(Nanos stamp);
   Nanos longest_step() const;
 
   Nanos period_;
   Nanos ring_period_ = 0;
+  std::deque<Nanos> lateness_;  // Of the ring's latest stamps.
   std::optional<Sensor> sensor_;
   std::deque<PowerPoint> points_;
 };

@@ -20,13 +20,13 @@ struct SensorResponse {
 constexpr SensorResponse response_of(Sensor sensor) {
   switch (sensor) {
     case Sensor::ring:  // Fitted to bursts of known timing on an H100; see docs/energy.md.
-      return {4 * kMillisecond, 0, 12 * kMillisecond, 0.01};
+      return {3500 * kMicrosecond, 0, 12500 * kMicrosecond, 0.01};
     case Sensor::meter:
       return {0, 0, 0, 0.005};
     case Sensor::rail:  // The INA3221's recursive average, as NVIDIA configures it.
       return {0, 0, 430 * kMillisecond, 0.005};
-    case Sensor::instant:  // Updated every 100 ms, so 50 ms old on average.
-      return {50 * kMillisecond, 25 * kMillisecond, 0, 0.02};
+    case Sensor::instant:  // The ring's value, updated every 100 ms: on average, a window over that.
+      return {12 * kMillisecond, 100 * kMillisecond, 0, 0.02};
     case Sensor::average:
       return {50 * kMillisecond, kSecond, 0, 0.02};
   }

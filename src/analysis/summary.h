@@ -95,12 +95,12 @@ struct TraceSummary {
   int device = 0;
   int64_t launches = 0;
   double span_s = 0;
-  double kernel_s = 0;          ///< Some kernel ran.
-  double copy_s = 0;            ///< Only copies or memsets ran.
-  double short_gaps_s = 0;      ///< Nothing ran, for under a millisecond at a time.
-  double overlap_s = 0;         ///< Kernel time beyond `kernel_s`: streams that ran together.
-  double small_grid_share = 0;  ///< Of kernel time, with fewer blocks than SMs.
-  Maybe resolved_share;         ///< Of kernel time, with activity known for it or its small group.
+  double kernel_s = 0;      ///< Some kernel ran.
+  double copy_s = 0;        ///< Only copies or memsets ran.
+  double short_gaps_s = 0;  ///< Nothing ran, for under a millisecond at a time.
+  double overlap_s = 0;     ///< Kernel time beyond `kernel_s`: streams that ran together.
+  Maybe small_grid_share;   ///< Of kernel time, with fewer blocks than SMs.
+  Maybe resolved_share;     ///< Of kernel time, with activity known for it or its small group.
 };
 
 struct Finding {

@@ -1,0 +1,222 @@
+#include "analysis/trace/energy_model.h"
+
+#include <cmath>
+
+namespace gpuscope {
+namespace {
+
+using namespace power_variable;
+
+// These are standard deviations, as fractions of the headroom: the most that work can add to this board.
+// They say only that no unit is far from the others, and the run fits the rest.
+constexpr double kBetweenUnits = 0.25;
+constexpr double kUncounted = 0.08;  // Caches, shared memory and the data itself, for each active SM.
+constexpr double kWithoutCounters = 0.3;
+constexpr double kAnyKernel = 0.01;
+// Cells of one kernel depart from the model alike, to within this part of how far they may.
+constexpr double kSameKernel = 0.7;
+
+// Residuals of neighbouring readings go together, so each reading counts for less than one.
+constexpr double kNoiseInflation = 2;
+// A kernel's power moves with heat and with what runs around it.
+constexpr double kSteadiness = 0.012;
+constexpr double kLagDeviation = 2;  // In steps, about the sensor's usual lag.
+constexpr double kLagWander = 0.3;   // In steps: what no number of readings removes.
+
+constexpr std::array kUnits{Share::tensor, Share::fp32,    Share::fp64,
+                            Share::fp16,   Share::integer, Share::dram};
+
+int unit(Share share) { return first_unit + static_cast<int>(share); }
+
+void add(TermSum& sum, const Terms& terms, double factor) {
+  for (const Term& term : terms) sum.add(term.variable, term.factor * factor);
+}
+
+/// The level that work rises from. An integrated GPU's context costs nothing that could be told apart.
+const std::optional<Level>& level_of(const DeviceSummary& device, LevelKind kind) {
+  return device.levels[device.device.kind == DeviceKind::gpu ? kind : LevelKind::idle];
+}
+
+double headroom_of(const DeviceSummary& device) {
+  const double most = std::max({device.device.power_limit_w.value_or(0), device.peak_w.value_or(0), 1.0});
+  const std::optional<Level>& open = level_of(device, LevelKind::open);
+  return std::max(0.3 * most, open ? most - open->watts.value : 0.8 * most);
+}
+
+}  // namespace
+
+EnergyModel::Expectation EnergyModel::expect(const Cell& cell, const ActivityEstimate& estimate) const {
+  const Activity& activity = estimate.activity;
+  if (!activity[Share::sm] || !activity[Share::tensor]) {
+    const double fill = cell.fill.value().value_or(0.5);
+    return {{{full_grid, fill}}, headroom_w_ * (kAnyKernel + kWithoutCounters * std::min(1.0, 2 * fill))};
+  }
+  // Shares are of cycles, and a cycle's energy falls with the voltage that goes with a lower clock.
+  const Maybe clock = cell.clock_mhz.value(), fastest = device_.device.max_clock_mhz;
+  const double speed = clock && fastest > 0 ? square(*clock / *fastest) : 1;
+  Expectation expected{{{unit(Share::sm), *activity[Share::sm] * speed}}};
+  for (const Share share : kUnits) {
+    if (activity[share])
+      expected.watts.push_back({unit(share), *activity[share] * (share == Share::dram ? 1 : speed)});
+  }
+  expected.deviation =
+      headroom_w_ * std::hypot(kAnyKernel + kUncounted * *activity[Share::sm], estimate.error / kZ95);
+  return expected;
+}
+
+void EnergyModel::believe_in_levels() {
+  Estimate slope{0, 0.01 * headroom_w_};
+  for (const auto& [variable, kind] :
+       {std::pair(open_level, LevelKind::open), std::pair(profiled_level, LevelKind::profiled)}) {
+    const std::optional<Level>& level = level_of(device_, kind);
+    if (!level) {
+      beliefs_.push_back({{{variable, 1}}, 0.25 * headroom_w_, 0.15 * headroom_w_});
+      continue;
+    }
+    const double warmer = level->temperature_c.value_or(kReferenceCelsius) - kReferenceCelsius;
+    beliefs_.push_back(
+        {{{variable, 1}, {watts_per_c, warmer}}, level->watts.value, level->watts.error / kZ95 + 1e-3});
+    slope = level->temperature_c ? level->watts_per_c : Estimate{};
+  }
+  beliefs_.push_back({{{watts_per_c, 1}}, slope.value, slope.error / kZ95 + 1e-6});
+}
+
+void EnergyModel::believe_in_units() {
+  beliefs_.push_back({{{full_grid, 1}}, 0.5 * headroom_w_, 0.5 * headroom_w_});
+  beliefs_.push_back({{{any_unit, 1}}, 0.6 * headroom_w_, 0.5 * headroom_w_});
+  for (const Share share : every<Share>()) {
+    if (std::ranges::count(kUnits, share) > 0) {
+      beliefs_.push_back({{{unit(share), 1}, {any_unit, -1}}, 0, kBetweenUnits * headroom_w_});
+    } else {  // An SM draws something for being awake.
+      beliefs_.push_back({{{unit(share), 1}}, 0.1 * headroom_w_, 0.1 * headroom_w_});
+    }
+  }
+}
+
+void EnergyModel::believe_in_slots() {
+  const Slots& slots = fit_.slots();
+  std::vector<std::vector<CellId>> members(slots.size());
+  for (CellId id = 0; id < cells_.size(); ++id) members[slots.of(id)].push_back(id);
+  std::map<uint64_t, Belief> first_of_kernel;
+  TermSum sum;
+  for (int slot = 0; slot < slots.size(); ++slot) {
+    Mean deviation{kWithoutCounters * headroom_w_ * 1e-12, 1e-12};
+    for (const CellId id : members[slot]) deviation.add(of_cells_[id].deviation, cells_[id].running_s);
+    for (const CellId id : members[slot])
+      add(sum, of_cells_[id].watts, cells_[id].running_s / deviation.seconds);
+    of_slots_.push_back({sum.take(), deviation.sum / deviation.seconds});
+
+    sum.add(first_slot + slot, 1);
+    add(sum, of_slots_.back().watts, -1);
+    Belief departure{sum.take(), 0, of_slots_.back().deviation};
+    if (members[slot].size() == 1) {
+      const auto [first, is_first] =
+          first_of_kernel.try_emplace(cells_[members[slot][0]].key.kernel(), departure);
+      if (!is_first) {
+        add(sum, departure.terms, 1);
+        add(sum, first->second.terms,
+            -std::sqrt(1 - square(kSameKernel)) * departure.deviation / first->second.deviation);
+        departure = {sum.take(), 0, kSameKernel * departure.deviation};
+      }
+    }
+    beliefs_.push_back(std::move(departure));
+  }
+}
+
+// A cell that shares a slot differs from the slot's watts as its expectation does.
+Terms EnergyModel::work_of(CellIds ids) const {
+  TermSum sum;
+  for (const CellId id : ids) {
+    const int slot = fit_.slots().of(id);
+    const double seconds = cells_[id].running_s;
+    sum.add(first_slot + slot, seconds);
+    if (fit_.slots().own(id)) continue;
+    add(sum, of_cells_[id].watts, seconds);
+    add(sum, of_slots_[slot].watts, -seconds);
+  }
+  return sum.take();
+}
+
+void EnergyModel::solve() {
+  std::vector<Limits> limits(first_slot + fit_.slots().size());
+  std::fill(limits.begin() + full_grid, limits.end(), Limits{0});
+  const std::vector<Regression>& regressions = fit_.regressions();
+  const int middle = regressions.size() / 2;
+  const double scatter = regressions[middle].solve(beliefs_, limits, 0.03 * headroom_w_).noise;
+  const double noise = kNoiseInflation * std::max(scatter, 0.002 * headroom_w_);
+  double best = -HUGE_VAL;
+  for (int i = 0; i <= 2 * middle; ++i) {
+    Posterior posterior = regressions[i].solve(beliefs_, limits, noise);
+    const double log_weight = posterior.log_evidence - square((i - middle) / kLagDeviation) / 2;
+    candidates_.push_back({std::move(posterior), log_weight});
+    best = std::max(best, log_weight);
+  }
+  double sum = 0;
+  for (Candidate& candidate : candidates_) sum += candidate.weight = std::exp(candidate.weight - best);
+  for (Candidate& candidate : candidates_) candidate.weight /= sum;
+}
+
+EnergyModel::EnergyModel(const PowerFit& fit, const Cells& cells, const ActivityFit::Result& activity,
+                         const DeviceSummary& device, bool complete)
+    : fit_(fit), cells_(cells), device_(device), headroom_w_(headroom_of(device)) {
+  std::vector<CellId> reported;
+  for (CellId id = 0; id < cells.size(); ++id) {
+    of_cells_.push_back(expect(cells[id], activity.of({&id, 1})));
+    if (cells[id].key.reported) reported.push_back(id);
+  }
+  believe_in_levels();
+  believe_in_units();
+  believe_in_slots();
+  const Terms all_work = work_of(reported);
+  const MaybeEstimate& work = device.energy.parts[Part::work];
+  // An integrated GPU's work includes the CPU's, so it is only a bound.
+  complete &= device.device.kind == DeviceKind::gpu;
+  if (work && complete) beliefs_.push_back({all_work, work->value, work->error / kZ95 + 1e-6});
+  solve();
+  const double fitted = average(all_work).value;
+  if (work && fitted > 0 && (fitted > work->value || (complete && work->value < 1.25 * fitted))) {
+    scale_ = work->value / fitted;
+  }
+}
+
+// The error is a standard deviation here.
+Estimate EnergyModel::average(const Terms& terms) const {
+  std::vector<double> means;
+  double mean = 0, variance = 0;
+  for (const Candidate& candidate : candidates_) {
+    means.push_back(candidate.posterior.mean(terms));
+    mean += candidate.weight * means.back();
+  }
+  for (size_t i = 0; i < means.size(); ++i) {
+    if (candidates_[i].weight < 1e-4) continue;
+    const double per_step =
+        (means[std::min(i + 1, means.size() - 1)] - means[std::max<size_t>(i, 1) - 1]) / 2;
+    variance += candidates_[i].weight * (candidates_[i].posterior.variance(terms) + square(means[i] - mean) +
+                                         square(kLagWander * per_step));
+  }
+  return {mean, std::sqrt(variance)};
+}
+
+WorkEnergy EnergyModel::of(CellIds ids) const {
+  TermSum board;
+  double unslotted = 0;
+  for (const CellId id : ids) {
+    const Cell& cell = cells_[id];
+    board.add(open_level, cell.board_s - cell.profiled_s);
+    board.add(profiled_level, cell.profiled_s);
+    board.add(watts_per_c,
+              cell.board_s * (cell.temperature_c.value().value_or(kReferenceCelsius) - kReferenceCelsius));
+    if (!fit_.slots().own(id)) unslotted += square(cell.running_s * of_cells_[id].deviation);
+  }
+  Terms work = work_of(ids);
+  for (Term& term : work) term.factor *= scale_;
+  add(board, work, 1);
+  const Estimate total = average(board.take());
+  const double further = unslotted + square(kSteadiness * total.value);
+  const auto widened = [&](const Estimate& joules) {
+    return Estimate{std::max(0.0, joules.value), kZ95 * std::sqrt(square(joules.error) + further)};
+  };
+  return {widened(total), widened(average(work))};
+}
+
+}  // namespace gpuscope

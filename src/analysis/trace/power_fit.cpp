@@ -1,0 +1,84 @@
+#include "analysis/trace/power_fit.h"
+
+namespace gpuscope {
+namespace {
+
+constexpr int kSlots = 192;
+// In a fixed-order loop only the ripple in the readings tells kernels apart, and a tenth of a millisecond of
+// lag moves watts from each to its neighbour. So the ring is fitted at several lags.
+constexpr size_t kRingLags = 11;
+// How long the device may still seem busy after its last operation.
+constexpr Nanos kActivityLag = 600 * kMillisecond;
+constexpr double kFaintest = 1e-5;
+
+}  // namespace
+
+PowerFit::PowerFit()
+    : slots_(kSlots, [](const CellKey& key) -> uint64_t { return key.range; }), regressions_(1) {}
+
+void PowerFit::add(std::span<const PowerPoint> points, std::optional<Sensor> sensor) {
+  if (!sensor) return;
+  if (!sensor_ || *sensor < *sensor_) {
+    sensor_ = sensor;
+    response_ = response_of(*sensor);
+    waiting_.clear();
+    regressions_.assign(sensor == Sensor::ring ? kRingLags : 1, Regression());
+  }
+  if (sensor == sensor_) waiting_.insert(waiting_.end(), points.begin(), points.end());
+}
+
+Nanos PowerFit::needs_from(Nanos reached) const {
+  return reached - response_.lag - response_.window - 2 * kActivityLag;
+}
+
+bool PowerFit::explained(const PowerPoint& point, const Timeline& timeline) {
+  const Nanos since_last = std::clamp<Nanos>(point.time - last_reading_, 0, kSecond);
+  last_reading_ = point.time;
+  const Conditions* now = timeline.conditions_at(point.time - response_.lag);
+  const Conditions* earlier =
+      timeline.conditions_at(point.time - response_.lag - response_.window - 4 * response_.tau);
+  if (now == nullptr) return false;
+  const bool ours = now->phase == Phase::own_work || now->phase == Phase::own_work_beside;
+  if (ours && !timeline.anything_in(point.time - kActivityLag, point.time + kActivityLag)) {
+    untraced_s_ += now->busy.value_or(0) * to_seconds(since_last);
+    return false;
+  }
+  // Without a process list, as on a Jetson, the trace is all that there is to go by.
+  const auto usable = [&](const Conditions* conditions) {
+    return conditions == nullptr || ((conditions->ours_alone() || conditions->phase == Phase::unclear) &&
+                                     conditions->profiled == now->profiled);
+  };
+  return point.timely && usable(now) && usable(earlier);
+}
+
+void PowerFit::observe(const PowerPoint& point, const Timeline& timeline) {
+  if (!explained(point, timeline)) return;
+  const Conditions& conditions = *timeline.conditions_at(point.time - response_.lag);
+  Terms inputs{{conditions.profiled ? power_variable::profiled_level : power_variable::open_level, 1},
+               {power_variable::watts_per_c,
+                conditions.temperature_c.value_or(kReferenceCelsius) - kReferenceCelsius}};
+  const size_t fixed = inputs.size();
+  for (int i = regressions_.size() - 1; i >= 0; --i) {
+    const Nanos lag = response_.lag + (i - static_cast<int>(regressions_.size() / 2)) * kLagStep;
+    const std::vector<double>& readings = filter_.at(point.time - lag, response_, timeline, slots_);
+    inputs.resize(fixed);
+    for (int slot = 0; slot < slots_.size(); ++slot) {
+      if (readings[slot] > kFaintest) inputs.push_back({power_variable::first_slot + slot, readings[slot]});
+    }
+    regressions_[i].add(inputs, {&point.watts, 1});
+  }
+}
+
+void PowerFit::advance(const Timeline& timeline, size_t pieces, const Cells& cells) {
+  slots_.place(timeline, pieces, cells, [&](int slot) {
+    filter_.release(slot);
+    for (Regression& regression : regressions_) {
+      regression.merge(power_variable::first_slot + slot, power_variable::first_slot);
+    }
+  });
+  for (; !waiting_.empty() && waiting_.front().time <= timeline.reached(); waiting_.pop_front()) {
+    observe(waiting_.front(), timeline);
+  }
+}
+
+}  // namespace gpuscope

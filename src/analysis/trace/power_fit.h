@@ -1,0 +1,60 @@
+#pragma once
+
+// A power reading is the open-context level plus each operation's own watts, as the sensor smooths them.
+// Regression on the trace finds those watts; docs/energy.md has the method.
+
+#include "analysis/trace/activity_fit.h"
+#include "analysis/trace/sensor_filter.h"
+
+namespace gpuscope {
+
+/// The regression's variables. Those of the slots, which hold watts above the level, follow `first_slot`.
+namespace power_variable {
+enum : int {
+  open_level,  ///< At kReferenceCelsius.
+  profiled_level,
+  watts_per_c,
+  full_grid,  ///< Watts of a kernel that fills the GPU, where there are no counters.
+  any_unit,   ///< Watts of a typical unit in full use.
+  first_unit,
+  first_slot = first_unit + kCount<Share>,
+};
+}  // namespace power_variable
+
+constexpr double kReferenceCelsius = 50;
+
+/// Sums the power readings of one device against what ran.
+class PowerFit {
+ public:
+  /// How far apart the lags are that the ring is tried at.
+  static constexpr Nanos kLagStep = 150 * kMicrosecond;
+
+  PowerFit();
+
+  void add(std::span<const PowerPoint> points, std::optional<Sensor> sensor);
+  /// Follows the timeline, which has just added `pieces`.
+  void advance(const Timeline& timeline, size_t pieces, const Cells& cells);
+  /// The time before which the timeline is no longer needed.
+  Nanos needs_from(Nanos reached) const;
+
+  /// One for each lag, shortest first, and an odd number: the sensor's usual lag is in the middle.
+  const std::vector<Regression>& regressions() const { return regressions_; }
+  const Slots& slots() const { return slots_; }
+  /// Time in which the measured processes worked, but the trace shows nothing.
+  double untraced_s() const { return untraced_s_; }
+
+ private:
+  bool explained(const PowerPoint& point, const Timeline& timeline);
+  void observe(const PowerPoint& point, const Timeline& timeline);
+
+  Slots slots_;
+  std::optional<Sensor> sensor_;
+  SensorResponse response_;
+  SensorFilter filter_;
+  std::deque<PowerPoint> waiting_;
+  std::vector<Regression> regressions_;
+  Nanos last_reading_ = kNever;
+  double untraced_s_ = 0;
+};
+
+}  // namespace gpuscope
