@@ -19,7 +19,7 @@ constexpr auto names(Share) {
 using Activity = EnumMap<Share, Maybe>;
 
 /// The non-tensor math pipes. `cuda_cores` is the busiest of them, and is never stored.
-constexpr std::array kMathPipes{Share::fp32, Share::fp64, Share::fp16, Share::integer};
+inline constexpr std::array kMathPipes{Share::fp32, Share::fp64, Share::fp16, Share::integer};
 
 /// The parts that add up to a board's energy.
 enum class Part { idle, context, work, others, profiler, unattributed };

@@ -71,7 +71,10 @@ struct Device {
   Maybe max_clock_mhz;
   Maybe minor_number;
   bool mig = false;
-  bool exclusive = false;  ///< The compute mode admits one process, or none.
+  bool exclusive = false;   ///< The compute mode admits one process, or none.
+  Maybe power_step_w;       ///< The sensor's resolution, where it is coarse enough to matter.
+  Maybe power_averaging_s;  ///< A rail sensor's time constant, if it is not the usual one.
+  std::string setup;        ///< What its idle level depends on, such as a Jetson's power mode.
 
   static void columns(auto& s, auto&& f) {
     f("id", s.id), f("kind", s.kind), f("name", s.name), f("uuid", s.uuid), f("pci_bus_id", s.pci_bus_id);
@@ -79,7 +82,8 @@ struct Device {
     f("compute_capability", s.compute_capability), f("sm_count", s.sm_count);
     f("memory_bytes", s.memory_bytes), f("power_limit_w", s.power_limit_w);
     f("max_clock_mhz", s.max_clock_mhz), f("minor_number", s.minor_number), f("mig", s.mig);
-    f("exclusive", s.exclusive);
+    f("exclusive", s.exclusive), f("power_step_w", s.power_step_w);
+    f("power_averaging_s", s.power_averaging_s), f("setup", s.setup);
   }
 };
 

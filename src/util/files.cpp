@@ -54,6 +54,12 @@ bool write_all(int fd, std::string_view bytes) {
   return true;
 }
 
+std::string host_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
 std::string companion_path(std::string_view name) {
   // This code sits in PREFIX/bin/gpuscope or PREFIX/lib/libgpuscope.so; companions in PREFIX/lib/gpuscope.
   Dl_info self{};

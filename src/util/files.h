@@ -43,6 +43,8 @@ std::vector<std::string> list_folder(const std::string& path);
 std::string read_link(const std::string& path);
 bool write_all(int fd, std::string_view bytes);
 
+std::string host_name();
+
 /// A path for a helper program or library installed with gpuscope; empty if it is missing.
 std::string companion_path(std::string_view name);
 

@@ -52,7 +52,11 @@ void Output::commit() {
 
 bool same_file(const std::string& a, const std::string& b) {
   std::error_code error;
-  return std::filesystem::equivalent(a, b, error);
+  if (a.empty() || b.empty()) return false;
+  const auto resolved = [&](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  };
+  return std::filesystem::equivalent(a, b, error) || resolved(a) == resolved(b);
 }
 
 }  // namespace gpuscope

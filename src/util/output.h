@@ -30,7 +30,7 @@ class Output {
   std::string buffer_;
 };
 
-/// Whether two paths name one existing file.
+/// Whether two paths name one file, whether or not it exists yet.
 bool same_file(const std::string& a, const std::string& b);
 
 }  // namespace gpuscope
