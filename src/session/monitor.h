@@ -28,12 +28,14 @@ struct MonitorOptions {
 class Monitor {
  public:
   /// Opens the sources and polls them once. Throws Error only if the recording cannot be made.
-  explicit Monitor(MonitorOptions options);
+  explicit Monitor(const MonitorOptions& options);
   ~Monitor();
 
   void add_source(std::unique_ptr<Source> source);
   /// Samples added here go out with the next poll.
   Batch& pending();
+  /// What the last poll gave.
+  const Batch& latest() const;
   /// Whose GPU processes count as our own. Sources may keep a copy.
   const std::shared_ptr<ProcessTree>& tree() const;
 
@@ -51,6 +53,8 @@ class Monitor {
   Summary finish(std::optional<int> exit_code = std::nullopt, Nanos time = now());
 
   const Analyzer& analyzer() const;
+  /// Why there is nothing to watch, if no device has any sensor.
+  std::optional<std::string> why_no_devices() const;
 
  private:
   struct State;

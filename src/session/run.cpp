@@ -1,0 +1,60 @@
+#include "session/run.h"
+
+#include "session/child.h"
+#include "sources/witness/witness_source.h"
+#include "util/text.h"
+
+namespace gpuscope {
+namespace {
+
+/// Polls until the command ends or `deadline` passes.
+std::optional<ChildExit> follow(Monitor& monitor, Child& child, Nanos deadline) {
+  for (;;) {
+    const std::optional<ChildExit> exit = child.wait_until(std::min(monitor.next_poll(), deadline));
+    if (exit || now() >= deadline) return exit;
+    if (now() >= monitor.next_poll()) monitor.poll();
+  }
+}
+
+std::vector<std::string> add_witness(Monitor& monitor, const RunOptions& options) {
+  if (!options.inject) {
+    monitor.pending().add(
+        Evidence{.time = now(), .clue = Clue::witness_withheld, .text = "--no-inject was given"});
+    return {};
+  }
+  Witness witness = offer_witness(monitor.analyzer().devices(), options.kernels, monitor.pending());
+  if (witness.source) monitor.add_source(std::move(witness.source));
+  return witness.environment;
+}
+
+}  // namespace
+
+RunResult run_measured(RunOptions options) {
+  Child child(options.command, options.silent);
+  options.monitor.mode = Mode::run;
+  options.monitor.command = shell_quoted(options.command);
+  Monitor monitor(options.monitor);
+  monitor.tree()->follow(getpid(), false);
+  const std::vector<std::string> environment = add_witness(monitor, options);
+
+  RunResult result;
+  std::optional<ChildExit> exit = follow(monitor, child, now() + options.baseline);
+  const Nanos start = now();
+  if (exit) {
+    result.start_error = "stopped before the command started";
+  } else {
+    result.start_error = child.release(environment).value_or("");
+  }
+  result.started = result.start_error.empty();
+  if (result.started) {
+    monitor.start(start);
+    exit = follow(monitor, child, kNever);
+    result.summary = monitor.finish(exit->code, exit->time);
+  }
+  while (!exit) exit = child.wait_until(now() + kSecond);
+  result.exit_code = exit->code;
+  result.interrupted = exit->interrupted;
+  return result;
+}
+
+}  // namespace gpuscope
