@@ -36,6 +36,7 @@ class Options {
   Option& integer(std::string names, std::string value, int& target, int least, int most, std::string help);
   /// Seconds, or a number with us, ms, s, m or h. `least` may be negative.
   Option& duration(std::string names, std::optional<Nanos>& target, Nanos least, std::string help);
+  Option& add(Option option) { return options_.emplace_back(std::move(option)); }
   /// Everything from the first word that is no option, or from "--", goes to `target` untouched.
   void rest(std::vector<std::string>& target) { rest_ = &target; }
 

@@ -19,5 +19,9 @@ Json as_json(Maybe value);
 /// With a final newline. Bytes that are not UTF-8 become U+FFFD.
 std::string json_text(const Json& value, bool one_line = false);
 std::string summary_json(const Summary& summary);
+/// What `status --json` writes.
+std::string snapshot_json(const Summary& summary, const std::vector<ProcessFigures>& processes);
+/// One line of `watch --format jsonl`.
+std::string device_line(const DeviceSummary& device, const std::string& time);
 
 }  // namespace gpuscope
