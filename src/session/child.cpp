@@ -104,12 +104,13 @@ std::optional<std::string> Child::release(const std::vector<std::string>& enviro
 }
 
 void Child::supervise() {
-  for (bool interrupted = false;;) {
+  for (bool interrupted = false, signalled = false;;) {
     siginfo_t info{};
     const int signal = sigwaitinfo(&handled_, &info);
     if (signal < 0 || (signal != SIGCHLD && info.si_code == SI_USER && info.si_pid == getpid())) continue;
     if (signal != SIGCHLD) {
       interrupted |= signal == SIGINT;
+      signalled |= signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
       const bool reached_it = sentinel_->received_too(signal) && getpgid(pid_) == getpgrp();
       if (!reached_it) kill(pid_, signal);
       continue;
@@ -120,7 +121,7 @@ void Child::supervise() {
       const int died_of = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
       const std::lock_guard lock(mutex_);
       exit_ = {died_of != 0 ? kSignalled + died_of : WEXITSTATUS(status), now(),
-               interrupted && died_of == SIGINT};
+               interrupted && died_of == SIGINT, signalled};
       ended_.notify_all();
       return;
     }

@@ -15,6 +15,7 @@ struct ChildExit {
   int code = 0;  ///< As a shell gives it.
   Nanos time = 0;
   bool interrupted = false;  ///< It died of a SIGINT that gpuscope received too.
+  bool signalled = false;    ///< gpuscope was asked to stop meanwhile, however the command took that.
 };
 
 /// The measured command, forked at once and held until release(). Make it before anything is opened or any

@@ -105,7 +105,7 @@ Json trace_json(const TraceSummary& trace) {
   json["copy_s"] = trace.copy_s;
   json["short_gaps_s"] = trace.short_gaps_s;
   json["overlap_s"] = trace.overlap_s;
-  json["small_grid_share"] = trace.small_grid_share;
+  json["small_grid_share"] = or_null(trace.small_grid_share);
   json["resolved_share"] = or_null(trace.resolved_share);
   return json;
 }

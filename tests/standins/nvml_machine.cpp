@@ -72,8 +72,14 @@ void Machine::read_timeline() {
     std::string load;
     std::istringstream(line) >> time >> gpu >> listed >> real >> load;
     if (!timeline_[gpu].empty()) time = std::max(time, timeline_[gpu].rbegin()->first);
-    Stretch next{stretch(gpu, time).processes};
-    load == "gone" ? void(next.processes.erase(listed)) : void(next.processes[listed] = load);
+    Stretch next{stretch(gpu, time).processes, {}, stretch(gpu, time).profiled};
+    if (load.starts_with("counters_")) {
+      next.profiled = load == "counters_on";
+    } else if (load == "gone") {
+      next.processes.erase(listed);
+    } else {
+      next.processes[listed] = load;
+    }
     real_pids_[{gpu, listed}] = load == "gone" ? 0 : real;
     for (const auto& [pid, running] : next.processes) ++next.loads[running];
     if (next.loads.size() > 1) next.loads.erase("open");
@@ -121,7 +127,7 @@ const Reading& Machine::row(const std::string& load, Nanos time) const {
 Reading Machine::at(int gpu, Nanos time) const {
   double running = 0;
   for (const auto& [load, count] : stretch(gpu, time).loads) running += count;
-  Reading reading;
+  Reading reading{stretch(gpu, time).profiler_mw()};
   for (const auto& [load, count] : stretch(gpu, time).loads) blend(reading, row(load, time), count / running);
   return reading;
 }
@@ -130,7 +136,7 @@ double Machine::power_mw(int gpu, Nanos time) const {
   double running = 0, sum = 0;
   for (const auto& [load, count] : stretch(gpu, time).loads)
     running += count, sum += count * row(load, time).power_mw;
-  return sum / running;
+  return sum / running + stretch(gpu, time).profiler_mw();
 }
 
 double Machine::sensed_mw(int gpu, Nanos time) const {

@@ -48,6 +48,9 @@ class Machine {
   struct Stretch {
     std::map<int, std::string> processes;
     std::map<std::string, int> loads;
+    bool profiled = false;  // By the loads "counters_on" and "counters_off".
+
+    double profiler_mw() const { return profiled && !processes.empty() ? 35'000 : 0; }
   };
 
   void read_loads();
