@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sources/meter/meter_source.h"
 #include "sources/procfs/process_tree.h"
 #include "sources/source.h"
 
@@ -15,6 +16,7 @@ struct SourceOptions {
   std::string root;
   /// The measured processes, for sources that can only see a GPU's users from their side.
   std::shared_ptr<ProcessTree> tree;
+  MeterOptions meter;
 };
 
 /// Opens every source that this machine has. `facts` gets their Devices, and Notes on what is missing.

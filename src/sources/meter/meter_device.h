@@ -11,13 +11,16 @@ constexpr int kMeterDomain = kFirstDomain + 900;
 struct ReadByEye {
   Maybe idle_w;
   Maybe load_w;
+
+  /// Throws UsageError if they make no sense together, or beside a real meter.
+  void check(bool has_meter) const;
 };
 
-/// Adds a meter's domain to `facts`. An integrated GPU there with no sensor of its own takes its power
-/// from the meter too, and so does an idle level that the user gave. Returns the devices that it feeds.
+/// Adds a meter's domain to `facts`, with the idle level if the user gave one. An integrated GPU there with
+/// no sensor of its own takes its power from the meter too. Returns the devices that the meter feeds.
 std::vector<int> add_meter(const ReadByEye& by_eye, Batch& facts);
 
-/// Adds an idle level that the user gave. It outranks any that is seen or stored.
-void add_given_idle(int device, double watts, Batch& facts);
+/// Takes an idle level that the user gave as that of each GPU and meter in `facts`.
+void add_given_idle(Maybe watts, Batch& facts);
 
 }  // namespace gpuscope
