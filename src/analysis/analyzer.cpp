@@ -13,11 +13,27 @@ namespace {
 constexpr Nanos kSlice = 100 * kMillisecond;
 // Whose a slice is depends on the polls and the witness's reports just after it.
 constexpr Nanos kLookAhead = 600 * kMillisecond;
+// How long after a burst the power readings still tell of it.
+constexpr Nanos kBurstTail = 200 * kMillisecond;
 // A hole in the readings that is longer than this is stepped over in one slice.
 constexpr Nanos kLongGap = 60 * kSecond;
 
 bool measures_processes(const Session& session) {
   return session.mode == Mode::run || session.mode == Mode::attach;
+}
+
+PhaseTally& main_phase(Tally& tally) {
+  return *std::ranges::max_element(tally.phases.values, {}, [](const PhaseTally& p) { return p.power.sum; });
+}
+
+/// The slices' plain integral blurs the ends; books the difference from `exact` where most of the energy is.
+void rebook(const Integral& exact, Tally& tally) {
+  const PhaseTally whole = tally.whole();
+  PhaseTally& main = main_phase(tally);
+  if (main.power.seconds <= 0) return;
+  main.power.sum += exact.power.sum - whole.power.sum;
+  main.variance = std::max(0.0, main.variance + exact.variance - whole.variance);
+  main.undone_j += exact.undone_j - whole.undone_j;
 }
 
 }  // namespace
@@ -44,7 +60,7 @@ void Analyzer::add_facts(const Batch& batch) {
   }
   for (const Device& device : batch.all<Device>()) {
     if (!tracks_.contains(device.id))
-      tracks_.emplace(device.id, Track{DeviceFold(device, session_), {}, {}, {}, {}, {}});
+      tracks_.emplace(device.id, Track{DeviceFold(device, session_), {}, {}, {}, {}, {}, {}});
   }
   for (const Note& note : batch.all<Note>()) {
     TextByKey& notes = notes_[note.device][note.kind];
@@ -80,7 +96,7 @@ void Analyzer::add(const Batch& batch) {
   trace_->add(batch, window_start(), window_end());
   for (auto& [id, track] : tracks_) {
     const std::vector<PowerPoint> points = track.fold.add(batch);
-    trace_->add_power(id, points, track.fold.power().sensor());
+    trace_->add_power(id, points, track.fold.power());
   }
 
   Nanos first = kNever;
@@ -128,6 +144,7 @@ void Analyzer::settle(Nanos limit) {
     for (auto& [id, track] : tracks_) settle_slice(track, settled_, end);
     settled_ = end;
   }
+  sharpen_window();
   if (finished_) return;
   for (auto& [id, track] : tracks_)
     track.fold.forget_before(settled_ - std::max(options_.keep, 2 * session_.period));
@@ -138,6 +155,7 @@ void Analyzer::settle_slice(Track& track, Nanos start, Nanos end) {
   track.seen += slice;
   const int id = track.fold.device().id;
   trace_->add_slice(id, slice);
+  note_spill(track, slice);
   if (start < window_start() || end > window_end()) return;
   track.window += slice;
   const Census* census = track.fold.occupants().nearest(start + (end - start) / 2);
@@ -148,8 +166,48 @@ void Analyzer::settle_slice(Track& track, Nanos start, Nanos end) {
   if (options_.on_slice) options_.on_slice(id, slice);
 }
 
+void Analyzer::note_spill(Track& track, const Tally& slice) const {
+  const PowerSignal& power = track.fold.power();
+  if (power.sensor() != Sensor::meter || session_.mode == Mode::attach) return;
+  if (slice.start == start_ && options_.from == 0) {
+    track.spilt += power.integrate(start_ - power.usual_step(), start_).power;
+  }
+  if (slice.start >= end_ && window_end() == end_) {
+    track.spilt += power.integrate(slice.start, std::min(slice.end, end_ + power.usual_step())).power;
+  }
+}
+
+// Whoever asks for a short window is most likely cutting out a burst, and its ends then matter.
+void Analyzer::sharpen_window() {
+  const bool chosen = options_.to != kNever && options_.to - options_.from <= options_.keep - kSecond;
+  if (!chosen || sharpened_ || start_ == kNever || (!finished_ && settled_ < window_end() + kBurstTail))
+    return;
+  sharpened_ = true;
+  for (auto& [id, track] : tracks_) {
+    if (track.window.empty()) continue;
+    const Integral plain = track.fold.power().integrate(track.window.start, track.window.end);
+    // After a hole in the recording, the window's readings are no longer held.
+    if (std::abs(plain.power.seconds - track.window.whole().power.seconds) > 1e-6) continue;
+    rebook(track.fold.power().integrate_burst(track.window.start, track.window.end), track.window);
+  }
+}
+
+Tally Analyzer::window_of(const Track& track) const {
+  Tally window = track.window;
+  const std::optional<Level> idle = track.fold.levels()[LevelKind::idle];
+  if (idle && track.spilt.seconds > 0 && window.whole().power.seconds > 0) {
+    main_phase(window).power.sum += std::max(0.0, track.spilt.sum - idle->watts.value * track.spilt.seconds);
+  }
+  return window;
+}
+
 SplitBasis Analyzer::basis(const Track& track) const {
-  return {track.fold.device().kind, track.fold.levels(), track.fold.gain(), &track.seen};
+  return {track.fold.device().kind,
+          track.fold.levels(),
+          track.fold.gain(),
+          &track.seen,
+          track.fold.device().power_step_w.value_or(0),
+          to_seconds(track.fold.power().response().tau)};
 }
 
 EnergySplit Analyzer::split(int device, const Tally& tally) const {
@@ -174,16 +232,7 @@ Tally Analyzer::measure(int device, Nanos start, Nanos end) const {
   Tally tally;
   for (Nanos from = start; from < end; from += kSlice)
     tally += fold.tally(from, std::min(end, from + kSlice));
-  if (tally.empty()) return tally;
-  // The slices' plain integral blurs the ends; book the difference where most of the energy is.
-  const Integral exact = fold.power().integrate_burst(start, end);
-  const PhaseTally whole = tally.whole();
-  PhaseTally& main =
-      *std::ranges::max_element(tally.phases.values, {}, [](const PhaseTally& p) { return p.power.sum; });
-  if (main.power.seconds > 0) {
-    main.power.sum += exact.power.sum - whole.power.sum;
-    main.variance = std::max(0.0, main.variance + exact.variance - whole.variance);
-  }
+  if (!tally.empty()) rebook(fold.power().integrate_burst(start, end), tally);
   return tally;
 }
 
@@ -218,12 +267,13 @@ Summary Analyzer::summary() const {
     summary.info = general->second[NoteKind::info];
   }
   for (const auto& [id, track] : tracks_) {
-    DeviceSummary figures = describe(id, track.window);
+    DeviceSummary figures = describe(id, window_of(track));
     const PhaseTally whole = track.window.whole();
     const bool maybe_used = track.window.phases[Phase::unclear].seconds > whole.seconds / 4;
     if (figures.device.kind == DeviceKind::domain) {
       summary.power_domains.push_back(std::move(figures));
-    } else if (!measures_processes(session_) || figures.used || maybe_used) {
+    } else if (!measures_processes(session_) || figures.used || maybe_used ||
+               figures.device.kind == DeviceKind::integrated) {
       if (track.fold.counter().resets() > 0)
         summary.data_loss["energy_counter_resets"] += track.fold.counter().resets();
       if (figures.bounds.contains("energy_j.total")) {

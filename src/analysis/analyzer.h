@@ -65,11 +65,15 @@ class Analyzer {
     ProcessLedger ledger;
     std::map<std::string, std::pair<Mean, double>> gauges;
     std::map<int, double> seconds_at_mhz;
+    Mean spilt;  ///< A meter's readings just outside the run, into which its ends are blurred.
   };
 
   void add_facts(const Batch& batch);
   void settle(Nanos limit);
   void settle_slice(Track& track, Nanos start, Nanos end);
+  void note_spill(Track& track, const Tally& slice) const;
+  void sharpen_window();
+  Tally window_of(const Track& track) const;
   Nanos slice_length() const;
   Nanos window_start() const;
   Nanos window_end() const;
@@ -85,6 +89,7 @@ class Analyzer {
   std::optional<int64_t> started_unix_ns_;
   std::optional<int> exit_code_;
   bool finished_ = false;
+  bool sharpened_ = false;
   bool gpu_touched_ = false;
   std::map<int, Track> tracks_;
   std::map<int, Notes> notes_;

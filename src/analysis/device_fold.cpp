@@ -14,7 +14,7 @@ constexpr Nanos kSettling = 2500 * kMillisecond;
 DeviceFold::DeviceFold(const Device& device, const Session& session)
     : device_(device),
       has_start_(session.mode == Mode::run || session.mode == Mode::import),
-      power_(session.period),
+      power_(session.period, device.power_averaging_s),
       occupants_(session) {}
 
 // A domain with only a counter, such as RAPL, gets its power from the differences.
@@ -103,6 +103,7 @@ Tally DeviceFold::tally(Nanos start, Nanos end) const {
   phase.seconds = seconds;
   phase.power = energy.power;
   phase.variance = energy.variance;
+  phase.undone_j = energy.undone_j;
   phase.activity = activity_.integrate(start, end);
   if (activity_.profiled(start, end)) phase.profiled_s = seconds;
   phase.own_share_s = presence.own_share.value_or(0) * seconds;
@@ -136,7 +137,10 @@ void DeviceFold::learn(const Tally& slice, bool before_start) {
     if (!has_start_ || !before_start || whole.activity[Share::busy].value() > 0.05) return;
     for (const PowerPoint& point : readings) {
       const double seconds = whole.seconds / readings.size();
-      levels_.add(LevelKind::idle, {point.watts * seconds, seconds}, std::nullopt, true, true);
+      Mean reading{point.watts * seconds, seconds};
+      // A meter's last reading before the start may already average in some of the run.
+      if (power_.sensor() == Sensor::meter) std::swap(reading, held_back_);
+      levels_.add(LevelKind::idle, reading, std::nullopt, true, true);
     }
     return;
   }

@@ -46,6 +46,7 @@ class DeviceFold {
   Occupants occupants_;
   LevelTracker levels_;
   std::optional<EnergyReading> last_counter_;
+  Mean held_back_;
   bool polled_ = false;
   Nanos last_occupied_ = -kNever;
 };

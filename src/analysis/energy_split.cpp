@@ -7,6 +7,8 @@ namespace {
 
 // A split of joint work that is less sure than this, as a fraction of that work, is not given.
 constexpr double kWidestSplit = 0.4;
+// How far a sensor's time constant may be from the one assumed.
+constexpr double kAveragingError = 0.2;
 
 /// Joules as a sum of measurements and levels, so that a level's error cancels where the level does.
 struct Joules {
@@ -15,6 +17,8 @@ struct Joules {
   EnumMap<LevelKind, double> level_error;
   EnumMap<LevelKind, double> level_seconds;
   bool unknown = false;
+  double measured_s = 0;
+  double undone_j = 0;
 
   Joules& add(const Joules& other, double factor) {
     value += factor * other.value;
@@ -24,6 +28,8 @@ struct Joules {
       level_seconds[kind] += factor * other.level_seconds[kind];
     }
     unknown |= other.unknown;
+    measured_s += factor * other.measured_s;
+    undone_j += factor * other.undone_j;
     return *this;
   }
   Joules& operator+=(const Joules& other) { return add(other, 1); }
@@ -33,16 +39,22 @@ struct Joules {
 
   MaybeEstimate resolve(const SplitBasis& basis) const {
     double error = square(kZ95) * variance + square(basis.gain.error * value);
+    // A steady load is rounded the same way every time, so the sensor's resolution does not average out.
+    const double rounding = square(kZ95 * basis.step_w) / 12;
+    error += rounding * square(measured_s) + square(kAveragingError * undone_j);
+    if (std::abs(measured_s) > 1e-9) error += 2 * rounding * square(basis.averaging_s);
     for (const LevelKind kind : every<LevelKind>()) {
       if (std::abs(level_seconds[kind]) > 1e-9 && !basis.levels[kind]) return std::nullopt;
-      error += square(level_error[kind]);
+      error += square(level_error[kind]) + rounding * square(level_seconds[kind]);
     }
     if (unknown) return std::nullopt;
     return Estimate{value * basis.gain.value, std::sqrt(error)};
   }
 };
 
-Joules measured(const PhaseTally& phase) { return {phase.power.sum, phase.variance, {}, {}, false}; }
+Joules measured(const PhaseTally& phase) {
+  return {phase.power.sum, phase.variance, {}, {}, false, phase.power.seconds, phase.undone_j};
+}
 
 Joules at_level(LevelKind kind, const PhaseTally& phase, const SplitBasis& basis) {
   Joules joules;

@@ -20,6 +20,8 @@ struct SplitBasis {
   Levels levels;
   Estimate gain{1, 0};
   const Tally* seen = nullptr;  ///< All of the recording so far: where tenants were seen alone.
+  double step_w = 0;            ///< The sensor's resolution.
+  double averaging_s = 0;
 };
 
 EnergySplit split_energy(const Tally& tally, const SplitBasis& basis);

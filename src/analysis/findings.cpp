@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "analysis/board_findings.h"
 #include "util/text.h"
 
 namespace gpuscope {
@@ -31,6 +32,7 @@ Text few_sms(const DeviceSummary& d) {
 }
 
 Text memory_bound(const DeviceSummary& d) {
+  if (d.device.kind == DeviceKind::integrated) return {};  // Its memory serves the CPU too.
   const Activity& a = d.activity_while_busy;
   const Maybe math = std::max(a[Share::tensor], a[Share::cuda_cores]);
   if (!math || a[Share::dram] < 0.55 || *a[Share::dram] < 1.5 * *math || busy_seconds(d) < kEnoughWork_s)
@@ -197,6 +199,7 @@ std::vector<Finding> find(const Summary& summary) {
       if (text) findings.push_back({rule.id, prefix + *text});
     }
   }
+  add_board_findings(summary, findings);
   return findings;
 }
 

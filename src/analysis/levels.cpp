@@ -98,6 +98,7 @@ void LevelTracker::add(LevelKind kind, const Mean& power, Maybe temperature_c, b
 
 std::optional<Level> LevelTracker::level(LevelKind kind) const {
   const std::optional<Level>& stored = stored_[kind];
+  if (stored && stored->watts.error == 0) return stored;  // The user's own figure.
   if (std::optional<Level> seen = settled_[kind].fit()) {
     seen->observed = true;
     if (!stored || seen->watts.error <= stored->at(seen->temperature_c).error) return seen;

@@ -8,6 +8,9 @@
 namespace gpuscope {
 namespace {
 
+constexpr double kEdgeDoubt_s = 4e-4;
+constexpr size_t kMeterSteps = 5;
+constexpr Nanos kSlowestMeter = 20 * kSecond;
 constexpr size_t kLatenessMemory = 128;
 constexpr Nanos kCreep = 2 * kMicrosecond;  // For each reading: the card's clock is not the host's.
 
@@ -23,9 +26,30 @@ Nanos period_of(std::span<const PowerReading> readings) {
 
 }  // namespace
 
+Integral& Integral::operator+=(const Integral& other) {
+  power += other.power;
+  variance += other.variance;
+  undone_j += other.undone_j;
+  keep_peak(peak_w, other.peak_w);
+  return *this;
+}
+
+SensorResponse PowerSignal::response() const {
+  SensorResponse response = sensor_ ? response_of(*sensor_) : SensorResponse{};
+  if (sensor_ == Sensor::rail && averaging_s_) response.tau = from_seconds(*averaging_s_);
+  return response;
+}
+
+// A meter keeps its own pace, whatever the session's.
+Nanos PowerSignal::usual_step() const {
+  std::vector<Nanos> steps = meter_steps_;
+  std::ranges::sort(steps);
+  return steps.empty() ? period_ : std::max(period_, steps[(steps.size() - 1) / 2]);
+}
+
 Nanos PowerSignal::longest_step() const {
   return sensor_ == Sensor::ring ? std::max(kSecond / 2, 5 * ring_period_)
-                                 : std::max(kSecond * 3 / 2, 3 * period_);
+                                 : std::max(kSecond * 3 / 2, 3 * usual_step());
 }
 
 // The card samples on a fixed grid, but the driver stamps each value when it fetches it, which can be most of
@@ -55,6 +79,10 @@ std::vector<PowerPoint> PowerSignal::add(std::span<const PowerReading> readings)
     if (reading.sensor != sensor_) continue;
     const Nanos time = is_ring(reading) ? on_grid(reading.time) : reading.time;
     if (!points_.empty() && time <= points_.back().time) continue;
+    if (sensor_ == Sensor::meter && !points_.empty()) {
+      if (meter_steps_.size() == kMeterSteps) meter_steps_.erase(meter_steps_.begin());
+      meter_steps_.push_back(std::min(kSlowestMeter, time - points_.back().time));
+    }
     points_.push_back({time, reading.watts, reading.time - time <= ring_period_ / 2});
     kept.push_back(points_.back());
   }
@@ -68,17 +96,19 @@ Integral PowerSignal::integrate(Nanos start, Nanos end) const {
   if (points_.empty()) return result;
   const SensorResponse sensor = response();
   const Nanos shift = sensor.lag + sensor.window / 2;
-  const Nanos hold = shift + (sensor_ == Sensor::ring ? longest_step() / 4 : period_ * 3 / 2);
+  const Nanos hold = shift + (sensor_ == Sensor::ring ? longest_step() / 4 : usual_step() * 3 / 2);
+  const Nanos longest = longest_step();
   start += shift;
   end += shift;
   const auto add_segment = [&](const PowerPoint& a, const PowerPoint& b) {
     const Nanos from = std::max(start, a.time);
     const Nanos to = std::min(end, b.time);
-    if (to <= from || (b.time - a.time > longest_step() && b.time - a.time != hold)) return;
+    if (to <= from || (b.time - a.time > longest && b.time - a.time != hold)) return;
     const double span_s = to_seconds(b.time - a.time);
     const double slope = (b.watts - a.watts) / span_s;
     const double middle = a.watts + slope * to_seconds(from - a.time + (to - from) / 2);
     result.power.add(middle + to_seconds(sensor.tau) * slope, to_seconds(to - from));
+    result.undone_j += to_seconds(sensor.tau) * slope * to_seconds(to - from);
     // The change happened at an unknown moment between the two readings.
     result.variance += square(b.watts - a.watts) * span_s / 12 * to_seconds(to - from);
     keep_peak(result.peak_w, b.time <= end ? b.watts : middle);
@@ -91,46 +121,53 @@ Integral PowerSignal::integrate(Nanos start, Nanos end) const {
   return result;
 }
 
-// Fits the level inside a short interval, given the levels just before and after it. A long interval is
-// two such ends and a plain middle.
+// Fits one level to the readings that an interval left its mark on, given the levels on either side.
+Integral PowerSignal::fit_level(Nanos start, Nanos end, double watts_before, double watts_after,
+                                Nanos read_until) const {
+  const SensorResponse sensor = response();
+  double weight = 0, product = 0, squares = 0, marks = 0, dues = 0;
+  int count = 0;
+  for (const PowerPoint& point : readings(start + sensor.lag, read_until)) {
+    if (!point.timely) continue;
+    const double entered = sensor.step(point.time - start);
+    const double left = sensor.step(point.time - end);
+    const double due = point.watts - watts_before * (1 - entered) - watts_after * left;
+    weight += square(entered - left);
+    product += (entered - left) * due;
+    squares += square(due);
+    marks += entered - left;
+    dues += due;
+    ++count;
+  }
+  const Integral plain = integrate(start, end);
+  if (weight <= 0 || count < 3) return plain;
+  const double seconds = to_seconds(end - start);
+  const double level = product / weight;
+  const double misfit = std::max(0.0, squares - level * product) / (count - 1);
+  // A load that is not level leaves residuals, and over several readings their sum is energy.
+  const double watts = end - start > 2 * sensor.tau + ring_period_ ? dues / marks : level;
+  // The sensor itself samples every few milliseconds, so it sees each end a little early or late.
+  const double jump =
+      std::hypot(watts - watts_before, read_until > end + sensor.lag ? watts - watts_after : 0);
+  const double variance =
+      misfit / weight * square(seconds) + square(jump * std::min(kEdgeDoubt_s, seconds / 20));
+  return variance < plain.variance ? Integral{{watts * seconds, seconds}, variance, 0, watts} : plain;
+}
+
+// A long interval is two fitted ends and a plain middle.
 Integral PowerSignal::integrate_burst(Nanos start, Nanos end) const {
   const SensorResponse sensor = response();
   const Nanos edge = sensor.reach();
   const std::vector<PowerPoint> before = readings(start - edge, start + sensor.lag);
   const std::vector<PowerPoint> after = readings(end + edge, end + 2 * edge);
   if (sensor_ != Sensor::ring || before.empty() || after.empty()) return integrate(start, end);
-
-  const auto fit = [&](Nanos from, Nanos to, double level_before, double level_after, Nanos read_until) {
-    double weight = 0, product = 0, squares = 0;
-    const std::vector<PowerPoint> seen = readings(from + sensor.lag, read_until);
-    for (const PowerPoint& point : seen) {
-      const double entered = sensor.step(point.time - from);
-      const double left = sensor.step(point.time - to);
-      const double due = point.watts - level_before * (1 - entered) - level_after * left;
-      weight += square(entered - left);
-      product += (entered - left) * due;
-      squares += square(due);
-    }
-    if (weight <= 0 || seen.size() < 2) return integrate(from, to);
-    const double watts = product / weight;
-    const double misfit = std::max(0.0, squares - watts * product) / (seen.size() - 1);
-    const double seconds = to_seconds(to - from);
-    // Half a millisecond of doubt about the sensor's lag, and the scatter about the fit.
-    const double timing = std::abs(watts - level_before) * std::min(5e-4, seconds / 20);
-    return Integral{{watts * seconds, seconds}, misfit / weight * square(seconds) + square(timing), watts};
-  };
-  if (end - start <= 3 * edge) return fit(start, end, before.back().watts, after.front().watts, end + edge);
-
-  Integral result = integrate(start + edge, end - edge);
-  const double entering = readings(end - 2 * edge, end - edge + sensor.lag).empty()
-                              ? before.back().watts
-                              : readings(end - 2 * edge, end - edge + sensor.lag).back().watts;
-  for (const Integral& part : {fit(start, start + edge, before.back().watts, 0, start + edge + sensor.lag),
-                               fit(end - edge, end, entering, after.front().watts, end + edge)}) {
-    result.power += part.power;
-    result.variance += part.variance;
-    keep_peak(result.peak_w, part.peak_w);
+  const std::vector<PowerPoint> late = readings(end - 2 * edge, end - edge + sensor.lag);
+  if (end - start <= 3 * edge || late.empty()) {
+    return fit_level(start, end, before.back().watts, after.front().watts, end + edge);
   }
+  Integral result = integrate(start + edge, end - edge);
+  result += fit_level(start, start + edge, before.back().watts, 0, start + edge + sensor.lag);
+  result += fit_level(end - edge, end, late.back().watts, after.front().watts, end + edge);
   return result;
 }
 

@@ -19,14 +19,17 @@ struct PowerPoint {
 struct Integral {
   Mean power;
   double variance = 0;
+  double undone_j = 0;  ///< The part of the energy that comes from undoing the sensor's averaging.
   Maybe peak_w;
+
+  Integral& operator+=(const Integral& other);
 };
 
 /// One device's recent power readings, and the energy that they imply for any interval.
 class PowerSignal {
  public:
   /// `period` is the usual time between polls; readings much further apart have a gap between them.
-  explicit PowerSignal(Nanos period) : period_(period) {}
+  PowerSignal(Nanos period, Maybe averaging_s) : period_(period), averaging_s_(averaging_s) {}
 
   /// Keeps the best sensor's readings. Returns those that it kept, with their stamps corrected.
   std::vector<PowerPoint> add(std::span<const PowerReading> readings);
@@ -39,13 +42,19 @@ class PowerSignal {
   void forget_before(Nanos time);
 
   std::optional<Sensor> sensor() const { return sensor_; }
-  SensorResponse response() const { return sensor_ ? response_of(*sensor_) : SensorResponse{}; }
+  SensorResponse response() const;
+  /// The usual time between readings that do not come from the ring.
+  Nanos usual_step() const;
 
  private:
   Nanos on_grid(Nanos stamp);
   Nanos longest_step() const;
 
+  Integral fit_level(Nanos start, Nanos end, double watts_before, double watts_after, Nanos read_until) const;
+
   Nanos period_;
+  Maybe averaging_s_;
+  std::vector<Nanos> meter_steps_;  // The latest few.
   Nanos ring_period_ = 0;
   std::deque<Nanos> lateness_;  // Of the ring's latest stamps.
   std::optional<Sensor> sensor_;

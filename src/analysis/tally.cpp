@@ -24,6 +24,7 @@ PhaseTally& PhaseTally::operator+=(const PhaseTally& other) {
   seconds += other.seconds;
   power += other.power;
   variance += other.variance;
+  undone_j += other.undone_j;
   profiled_s += other.profiled_s;
   capped_s += other.capped_s;
   hot_s += other.hot_s;

@@ -36,6 +36,7 @@ struct PhaseTally {
   double seconds = 0;
   Mean power;           ///< Its sum is joules, over the time that the sensor covered.
   double variance = 0;  ///< Of those joules, from sampling.
+  double undone_j = 0;  ///< The part of them that comes from undoing the sensor's averaging.
   double profiled_s = 0;
   double capped_s = 0;
   double hot_s = 0;

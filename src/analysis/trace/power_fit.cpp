@@ -16,11 +16,12 @@ constexpr double kFaintest = 1e-5;
 PowerFit::PowerFit()
     : slots_(kSlots, [](const CellKey& key) -> uint64_t { return key.range; }), regressions_(1) {}
 
-void PowerFit::add(std::span<const PowerPoint> points, std::optional<Sensor> sensor) {
+void PowerFit::add(std::span<const PowerPoint> points, const PowerSignal& signal) {
+  const std::optional<Sensor> sensor = signal.sensor();
   if (!sensor) return;
   if (!sensor_ || *sensor < *sensor_) {
     sensor_ = sensor;
-    response_ = response_of(*sensor);
+    response_ = signal.response();
     waiting_.clear();
     regressions_.assign(sensor == Sensor::ring ? kRingLags : 1, Regression());
   }

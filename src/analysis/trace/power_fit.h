@@ -31,7 +31,7 @@ class PowerFit {
 
   PowerFit();
 
-  void add(std::span<const PowerPoint> points, std::optional<Sensor> sensor);
+  void add(std::span<const PowerPoint> points, const PowerSignal& signal);
   /// Follows the timeline, which has just added `pieces`.
   void advance(const Timeline& timeline, size_t pieces, const Cells& cells);
   /// The time before which the timeline is no longer needed.

@@ -69,8 +69,8 @@ void TraceFold::add(const Batch& batch, Nanos from, Nanos to) {
   }
 }
 
-void TraceFold::add_power(int device, std::span<const PowerPoint> points, std::optional<Sensor> sensor) {
-  if (DeviceTrace* trace = trace_of(device)) trace->power.add(points, sensor);
+void TraceFold::add_power(int device, std::span<const PowerPoint> points, const PowerSignal& signal) {
+  if (DeviceTrace* trace = trace_of(device)) trace->power.add(points, signal);
 }
 
 void TraceFold::add_slice(int device, const Tally& slice) {

@@ -19,7 +19,7 @@ class TraceFold {
 
   /// What lies from `from` to `to` is reported.
   void add(const Batch& batch, Nanos from, Nanos to);
-  void add_power(int device, std::span<const PowerPoint> points, std::optional<Sensor> sensor);
+  void add_power(int device, std::span<const PowerPoint> points, const PowerSignal& signal);
   void add_slice(int device, const Tally& slice);
   /// Slices have been added up to `settled`.
   void advance(Nanos settled);
