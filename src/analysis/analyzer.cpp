@@ -14,26 +14,12 @@ constexpr Nanos kSlice = 100 * kMillisecond;
 // Whose a slice is depends on the polls and the witness's reports just after it.
 constexpr Nanos kLookAhead = 600 * kMillisecond;
 // How long after a burst the power readings still tell of it.
-constexpr Nanos kBurstTail = 200 * kMillisecond;
+constexpr Nanos kBurstTail = 700 * kMillisecond;
 // A hole in the readings that is longer than this is stepped over in one slice.
 constexpr Nanos kLongGap = 60 * kSecond;
 
 bool measures_processes(const Session& session) {
   return session.mode == Mode::run || session.mode == Mode::attach;
-}
-
-PhaseTally& main_phase(Tally& tally) {
-  return *std::ranges::max_element(tally.phases.values, {}, [](const PhaseTally& p) { return p.power.sum; });
-}
-
-/// The slices' plain integral blurs the ends; books the difference from `exact` where most of the energy is.
-void rebook(const Integral& exact, Tally& tally) {
-  const PhaseTally whole = tally.whole();
-  PhaseTally& main = main_phase(tally);
-  if (main.power.seconds <= 0) return;
-  main.power.sum += exact.power.sum - whole.power.sum;
-  main.variance = std::max(0.0, main.variance + exact.variance - whole.variance);
-  main.undone_j += exact.undone_j - whole.undone_j;
 }
 
 }  // namespace
@@ -179,7 +165,7 @@ void Analyzer::note_spill(Track& track, const Tally& slice) const {
 
 // Whoever asks for a short window is most likely cutting out a burst, and its ends then matter.
 void Analyzer::sharpen_window() {
-  const bool chosen = options_.to != kNever && options_.to - options_.from <= options_.keep - kSecond;
+  const bool chosen = options_.to != kNever && options_.to - options_.from <= options_.keep - 2 * kBurstTail;
   if (!chosen || sharpened_ || start_ == kNever || (!finished_ && settled_ < window_end() + kBurstTail))
     return;
   sharpened_ = true;
@@ -188,7 +174,7 @@ void Analyzer::sharpen_window() {
     const Integral plain = track.fold.power().integrate(track.window.start, track.window.end);
     // After a hole in the recording, the window's readings are no longer held.
     if (std::abs(plain.power.seconds - track.window.whole().power.seconds) > 1e-6) continue;
-    rebook(track.fold.power().integrate_burst(track.window.start, track.window.end), track.window);
+    track.fold.sharpen(track.window);
   }
 }
 
@@ -196,7 +182,7 @@ Tally Analyzer::window_of(const Track& track) const {
   Tally window = track.window;
   const std::optional<Level> idle = track.fold.levels()[LevelKind::idle];
   if (idle && track.spilt.seconds > 0 && window.whole().power.seconds > 0) {
-    main_phase(window).power.sum += std::max(0.0, track.spilt.sum - idle->watts.value * track.spilt.seconds);
+    window.main_phase().power.sum += std::max(0.0, track.spilt.sum - idle->watts.value * track.spilt.seconds);
   }
   return window;
 }
@@ -232,7 +218,7 @@ Tally Analyzer::measure(int device, Nanos start, Nanos end) const {
   Tally tally;
   for (Nanos from = start; from < end; from += kSlice)
     tally += fold.tally(from, std::min(end, from + kSlice));
-  if (!tally.empty()) rebook(fold.power().integrate_burst(start, end), tally);
+  if (!tally.empty()) fold.sharpen(tally);
   return tally;
 }
 

@@ -8,6 +8,10 @@ namespace {
 
 // Clocks take this long to fall after the last context closes.
 constexpr Nanos kSettling = 2500 * kMillisecond;
+// A slow sensor can miss a burst, or take it for a neighbour: for this part of its window, at this part of
+// the power limit.
+constexpr double kUnseenTime = 0.4;
+constexpr double kUnseenLoad = 0.35;
 
 }  // namespace
 
@@ -70,9 +74,16 @@ void DeviceFold::learn_history(Nanos first_poll) {
   if (!history.empty() && (open || !idle || !idle->observed)) last_occupied_ = first_poll;
 }
 
+// A sensor that averages over a window spreads work's energy to either side of it.
+std::optional<bool> DeviceFold::shows_work(Nanos start, Nanos end) const {
+  const Nanos blur = power_.response().window / 2;
+  if (blur > 0 && activity_.worked(start - blur, end + blur) == true) return true;
+  return activity_.worked(start, end);
+}
+
 Phase DeviceFold::phase_of(const Presence& presence, Nanos start, Nanos end) const {
   if (!presence.known || presence.unsure) return Phase::unclear;
-  const std::optional<bool> worked = activity_.worked(start, end);
+  const std::optional<bool> worked = shows_work(start, end);
   if (!presence.own_near) {
     if (worked == true) return Phase::others_work;  // Listed or not, someone did it.
     if (!presence.others) return Phase::vacant;
@@ -128,6 +139,21 @@ Tally DeviceFold::tally(Nanos start, Nanos end) const {
   return slice;
 }
 
+void DeviceFold::sharpen(Tally& tally) const {
+  const Integral exact = power_.integrate_burst(tally.start, tally.end);
+  const PhaseTally whole = tally.whole();
+  PhaseTally& main = tally.main_phase();
+  if (main.power.seconds <= 0) return;
+  main.power.sum += exact.power.sum - whole.power.sum;
+  main.variance = std::max(0.0, main.variance + exact.variance - whole.variance);
+  main.undone_j += exact.undone_j - whole.undone_j;
+  const double unseen_s = std::min(whole.seconds, kUnseenTime * to_seconds(power_.response().window));
+  if (unseen_s > 0 && shows_work(tally.start, tally.end) != false) {
+    const double most_w = device_.power_limit_w.value_or(3 * *whole.power.value());
+    main.variance += square(kUnseenLoad * most_w * unseen_s);
+  }
+}
+
 void DeviceFold::learn(const Tally& slice, bool before_start) {
   const PhaseTally whole = slice.whole();
   const Maybe temperature = whole.temperature_c.value();
@@ -151,11 +177,11 @@ void DeviceFold::learn(const Tally& slice, bool before_start) {
   last_occupied_ = slice.end;
   const bool held =
       slice.phases[Phase::own_idle].seconds > 0 ||
-      (slice.phases[Phase::others_idle].seconds > 0 && activity_.worked(slice.start, slice.end) == false &&
+      (slice.phases[Phase::others_idle].seconds > 0 && shows_work(slice.start, slice.end) == false &&
        occupants_.presence(slice.start, slice.end).others_throughout);
   // Power that is still climbing to the level, or falling from work, is not the level.
-  const std::vector<PowerPoint> around =
-      power_.readings(slice.start - 40 * kMillisecond, slice.end + 40 * kMillisecond);
+  const Nanos margin = 40 * kMillisecond + power_.response().window / 2;
+  const std::vector<PowerPoint> around = power_.readings(slice.start - margin, slice.end + margin);
   const auto [low, high] = std::ranges::minmax_element(around, {}, &PowerPoint::watts);
   if (held && (around.empty() || high->watts - low->watts <= 0.08 * high->watts)) {
     levels_.add(whole.profiled_s > 0 ? LevelKind::profiled : LevelKind::open, whole.power, temperature, true,

@@ -22,6 +22,8 @@ class DeviceFold {
   Tally settle(Nanos start, Nanos end, bool before_start);
   /// Tallies any interval whose readings are still held.
   Tally tally(Nanos start, Nanos end) const;
+  /// Corrects the energy of a tally whose ends are where the load changed, which plain slices blur.
+  void sharpen(Tally& tally) const;
   void forget_before(Nanos time);
 
   const Device& device() const { return device_; }
@@ -34,6 +36,7 @@ class DeviceFold {
 
  private:
   void add_counter(const EnergyReading& reading, std::vector<PowerReading>& power);
+  std::optional<bool> shows_work(Nanos start, Nanos end) const;
   Phase phase_of(const Presence& presence, Nanos start, Nanos end) const;
   void learn_history(Nanos first_poll);
   void learn(const Tally& slice, bool before_start);

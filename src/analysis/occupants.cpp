@@ -35,8 +35,13 @@ void Occupants::add(const StateReading& state, std::vector<ProcessReading> proce
 void Occupants::add(const Evidence& evidence, int device) {
   if (evidence.clue == Clue::witness_offered) witness_offered_ = true;
   if (evidence.clue == Clue::context && evidence.device == device) {
-    witnessed_.try_emplace(evidence.pid, Stay{evidence.time});
+    const auto starting = starting_.find(evidence.pid);
+    witnessed_.try_emplace(
+        evidence.pid, Stay{evidence.time, kNever, starting != starting_.end() ? starting->second : -kNever});
   }
+  if (evidence.clue == Clue::cuda_starting || evidence.clue == Clue::initialised)
+    starting_[evidence.pid] = evidence.time;
+  if (evidence.clue == Clue::exited) starting_.erase(evidence.pid);
   if (const auto stay = witnessed_.find(evidence.pid);
       evidence.clue == Clue::exited && stay != witnessed_.end()) {
     stay->second.end = evidence.time;
@@ -61,13 +66,25 @@ Owner Occupants::owner_of(const ProcessReading& process) const {
   const Nanos appeared = stay->second.start;
   if (appeared == first_poll_) return Owner::other;
   if (!witness_offered_) return Owner::foreign;
-  const auto near = [&](const auto& entry) {
-    return entry.second.start != first_poll_ &&
-           std::abs(entry.second.start - appeared) <= kListedBeforeWitness;
+  // Between the polls that could first have listed a context of ours.
+  const auto listed_from = [&](const Stay& ours) {
+    return std::max(ours.start - kListedBeforeWitness, ours.earliest - session_.period);
   };
-  const auto ours = std::ranges::count_if(witnessed_, near);
-  if (ours == 0) return Owner::other;
-  return std::ranges::count_if(foreign_, near) <= ours ? Owner::own : Owner::foreign;
+  const auto listed_by = [&](const Stay& ours) { return ours.start + session_.period + kEdge; };
+  Stay span{kNever, -kNever};
+  int64_t ours = 0;
+  for (const auto& [pid, context] : witnessed_) {
+    if (appeared < listed_from(context) || appeared > listed_by(context)) continue;
+    span = {std::min(span.start, listed_from(context)), std::max(span.end, listed_by(context))};
+  }
+  if (span.start == kNever) return Owner::other;
+  for (const auto& [pid, context] : witnessed_)
+    ours += listed_from(context) <= span.end && listed_by(context) >= span.start;
+  const auto listed = std::ranges::count_if(foreign_, [&](const auto& entry) {
+    return entry.second.start != first_poll_ && entry.second.start >= span.start &&
+           entry.second.start <= span.end;
+  });
+  return listed <= ours ? Owner::own : Owner::foreign;
 }
 
 const Census* Occupants::nearest(Nanos time) const {

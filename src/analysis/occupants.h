@@ -47,6 +47,7 @@ class Occupants {
   struct Stay {
     Nanos start = 0;
     Nanos end = kNever;
+    Nanos earliest = -kNever;  ///< For a witnessed context: when its process had none yet.
   };
 
   bool all_witnessed(const Census& census) const;
@@ -59,6 +60,7 @@ class Occupants {
   Nanos unlisted_since_ = kNever;
   std::deque<Census> polls_;
   std::map<int, Stay> witnessed_;  // Contexts that the witness saw, by local pid.
+  std::map<int, Nanos> starting_;  // When processes with no context yet were last heard from.
   std::map<int, Stay> foreign_;    // When pids from another namespace were listed.
 };
 

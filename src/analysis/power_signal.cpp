@@ -8,6 +8,7 @@
 namespace gpuscope {
 namespace {
 
+constexpr double kMisfitInflation = 2;  // A load that is not level misses the fit in runs, not at random.
 constexpr double kEdgeDoubt_s = 4e-4;
 constexpr size_t kMeterSteps = 5;
 constexpr Nanos kSlowestMeter = 20 * kSecond;
@@ -83,7 +84,7 @@ std::vector<PowerPoint> PowerSignal::add(std::span<const PowerReading> readings)
       if (meter_steps_.size() == kMeterSteps) meter_steps_.erase(meter_steps_.begin());
       meter_steps_.push_back(std::min(kSlowestMeter, time - points_.back().time));
     }
-    points_.push_back({time, reading.watts, reading.time - time <= ring_period_ / 2});
+    points_.push_back({time, reading.watts, reading.time - time <= ring_period_ * 3 / 5});
     kept.push_back(points_.back());
   }
   return kept;
@@ -121,6 +122,26 @@ Integral PowerSignal::integrate(Nanos start, Nanos end) const {
   return result;
 }
 
+// Readings blur a change of load over `blur` to either side. If power is level beyond that, what it shows
+// there above that level belongs inside.
+Integral PowerSignal::gather(Nanos start, Nanos end) const {
+  const Nanos step = sensor_ == Sensor::ring ? std::max(ring_period_, kMillisecond) : usual_step();
+  const Nanos blur = response().window / 2 + step;
+  Integral result = integrate(start, end);
+  for (const auto& [from, beyond] :
+       {std::pair(start - blur, start - blur - step), std::pair(end, end + blur)}) {
+    const Integral margin = integrate(from, from + blur);
+    const Integral level = integrate(beyond, beyond + step);
+    if (level.power.seconds <= 0) continue;
+    const double spilt = margin.power.sum - *level.power.value() * margin.power.seconds;
+    const double doubt = 12 * level.variance * square(static_cast<double>(blur) / step);
+    const double trust = square(spilt) / (square(spilt) + doubt + 1e-18);
+    result.power.sum = std::max(0.0, result.power.sum + trust * spilt);
+    result.variance += trust * (doubt + margin.variance);
+  }
+  return result;
+}
+
 // Fits one level to the readings that an interval left its mark on, given the levels on either side.
 Integral PowerSignal::fit_level(Nanos start, Nanos end, double watts_before, double watts_after,
                                 Nanos read_until) const {
@@ -139,7 +160,8 @@ Integral PowerSignal::fit_level(Nanos start, Nanos end, double watts_before, dou
     dues += due;
     ++count;
   }
-  const Integral plain = integrate(start, end);
+  const bool whole = read_until > end + sensor.lag;
+  const Integral plain = gather(start, end);
   if (weight <= 0 || count < 3) return plain;
   const double seconds = to_seconds(end - start);
   const double level = product / weight;
@@ -147,10 +169,9 @@ Integral PowerSignal::fit_level(Nanos start, Nanos end, double watts_before, dou
   // A load that is not level leaves residuals, and over several readings their sum is energy.
   const double watts = end - start > 2 * sensor.tau + ring_period_ ? dues / marks : level;
   // The sensor itself samples every few milliseconds, so it sees each end a little early or late.
-  const double jump =
-      std::hypot(watts - watts_before, read_until > end + sensor.lag ? watts - watts_after : 0);
-  const double variance =
-      misfit / weight * square(seconds) + square(jump * std::min(kEdgeDoubt_s, seconds / 20));
+  const double jump = std::hypot(watts - watts_before, whole ? watts - watts_after : 0);
+  const double variance = kMisfitInflation * misfit / weight * square(seconds) +
+                          square(jump * std::min(kEdgeDoubt_s, seconds / 20));
   return variance < plain.variance ? Integral{{watts * seconds, seconds}, variance, 0, watts} : plain;
 }
 
@@ -160,7 +181,7 @@ Integral PowerSignal::integrate_burst(Nanos start, Nanos end) const {
   const Nanos edge = sensor.reach();
   const std::vector<PowerPoint> before = readings(start - edge, start + sensor.lag);
   const std::vector<PowerPoint> after = readings(end + edge, end + 2 * edge);
-  if (sensor_ != Sensor::ring || before.empty() || after.empty()) return integrate(start, end);
+  if (sensor_ != Sensor::ring || before.empty() || after.empty()) return gather(start, end);
   const std::vector<PowerPoint> late = readings(end - 2 * edge, end - edge + sensor.lag);
   if (end - start <= 3 * edge || late.empty()) {
     return fit_level(start, end, before.back().watts, after.front().watts, end + edge);

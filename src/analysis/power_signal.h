@@ -50,6 +50,7 @@ class PowerSignal {
   Nanos on_grid(Nanos stamp);
   Nanos longest_step() const;
 
+  Integral gather(Nanos start, Nanos end) const;
   Integral fit_level(Nanos start, Nanos end, double watts_before, double watts_after, Nanos read_until) const;
 
   Nanos period_;

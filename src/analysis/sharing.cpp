@@ -11,8 +11,8 @@ constexpr double kSoloDeviation = 0.06;
 // At the power cap a kernel ran at lower clocks and voltage, so it draws more when it has only a time slice.
 constexpr double kCappedFactor = 1.3;
 constexpr double kCappedDeviation = 0.25;
-// No kernel draws this many times more for each active SM than another.
-constexpr double kIntensityRatio = 4;
+// How far one kernel's watts for each active SM may be from another's.
+constexpr double kIntensityDeviation = 1;
 
 struct Claim {
   double mean = 0;
@@ -91,12 +91,13 @@ std::vector<Portion> divide(const PhaseTally& joint, double work_j, std::span<co
           {mean, mean * (kSoloDeviation + capped * kCappedDeviation) + 0.003 * std::abs(work_j)});
       continue;
     }
-    // Never seen alone: anything from nothing to what its part of the SM activity could draw.
+    // Never seen alone: about its part of the SM activity, if that is known, or else of the time.
     const double all_sm_s = joint.activity[Share::sm].sum;
-    const double part = sm_s.empty() || all_sm_s <= 0 ? time_s / std::max(busy_s, 1e-9)
-                                                      : (sm_s[i].value + sm_s[i].error) / all_sm_s;
-    const double most = std::abs(work_j) * std::min(1.0, kIntensityRatio * part);
-    claims.push_back({separable ? most / 2 : std::abs(work_j) * time_s / std::max(busy_s, 1e-9), most / 2});
+    const Estimate part = !separable || sm_s.empty() || all_sm_s <= 0
+                              ? Estimate{time_s / std::max(busy_s, 1e-9), 0}
+                              : Estimate{sm_s[i].value / all_sm_s, sm_s[i].error / all_sm_s};
+    claims.push_back({std::abs(work_j) * part.value,
+                      std::abs(work_j) * std::hypot(kIntensityDeviation * part.value, part.error / kZ95)});
   }
   const std::vector<Estimate> parts = reconcile(claims, work_j);
   for (size_t i = 0; i < tenants.size(); ++i) portions[i].work_j = parts[i];

@@ -48,6 +48,10 @@ PhaseTally Tally::whole() const {
   return total;
 }
 
+PhaseTally& Tally::main_phase() {
+  return *std::ranges::max_element(phases.values, {}, [](const PhaseTally& p) { return p.power.sum; });
+}
+
 Tally& Tally::operator+=(const Tally& other) {
   start = std::min(start, other.start);
   end = std::max(end, other.end);

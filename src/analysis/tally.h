@@ -66,6 +66,8 @@ struct Tally {
   bool empty() const { return end <= start; }
   PhaseTally sum(std::initializer_list<Phase> chosen) const;
   PhaseTally whole() const;
+  /// The phase with the most energy, where corrections to the whole are booked.
+  PhaseTally& main_phase();
   Tally& operator+=(const Tally& other);
 };
 

@@ -29,10 +29,11 @@ struct Cell {
   double size = 0;        ///< Summed over launches.
   double time_s = 0;      ///< As traced, so with any time spent preempted.
   double running_s = 0;   ///< Without it.
+  double paced_s = 0;     ///< As many cycles at the fastest clock would take this long.
   double board_s = 0;     ///< Its part of the board's time, which concurrent operations share.
   double profiled_s = 0;  ///< The part of `board_s` in which counters were sampled.
   Mean fill;              ///< Blocks for each SM, up to 1.
-  Mean clock_mhz;
+
   Mean temperature_c;
 };
 

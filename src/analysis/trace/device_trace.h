@@ -7,6 +7,7 @@ namespace gpuscope {
 /// What has been traced on one device, and fitted to its readings.
 struct DeviceTrace {
   Maybe sm_count;
+  Maybe max_clock_mhz;
   Cells cells;
   Timeline timeline;
   ActivityFit activity;

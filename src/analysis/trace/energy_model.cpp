@@ -51,13 +51,12 @@ EnergyModel::Expectation EnergyModel::expect(const Cell& cell, const ActivityEst
     const double fill = cell.fill.value().value_or(0.5);
     return {{{full_grid, fill}}, headroom_w_ * (kAnyKernel + kWithoutCounters * std::min(1.0, 2 * fill))};
   }
-  // Shares are of cycles, and a cycle's energy falls with the voltage that goes with a lower clock.
-  const Maybe clock = cell.clock_mhz.value(), fastest = device_.device.max_clock_mhz;
-  const double speed = clock && fastest > 0 ? square(*clock / *fastest) : 1;
+  // A cycle's energy falls with the voltage that goes with a lower clock. Memory has a clock of its own.
+  const double speed = cell.paced_s > 0 ? cell.paced_s / cell.running_s : 1;
   Expectation expected{{{unit(Share::sm), *activity[Share::sm] * speed}}};
   for (const Share share : kUnits) {
     if (activity[share])
-      expected.watts.push_back({unit(share), *activity[share] * (share == Share::dram ? 1 : speed)});
+      expected.watts.push_back({unit(share), *activity[share] * (share == Share::dram ? 1 / speed : speed)});
   }
   expected.deviation =
       headroom_w_ * std::hypot(kAnyKernel + kUncounted * *activity[Share::sm], estimate.error / kZ95);
@@ -101,9 +100,9 @@ void EnergyModel::believe_in_slots() {
   TermSum sum;
   for (int slot = 0; slot < slots.size(); ++slot) {
     Mean deviation{kWithoutCounters * headroom_w_ * 1e-12, 1e-12};
-    for (const CellId id : members[slot]) deviation.add(of_cells_[id].deviation, cells_[id].running_s);
+    for (const CellId id : members[slot]) deviation.add(of_cells_[id].deviation, cells_[id].paced_s);
     for (const CellId id : members[slot])
-      add(sum, of_cells_[id].watts, cells_[id].running_s / deviation.seconds);
+      add(sum, of_cells_[id].watts, cells_[id].paced_s / deviation.seconds);
     of_slots_.push_back({sum.take(), deviation.sum / deviation.seconds});
 
     sum.add(first_slot + slot, 1);
@@ -128,7 +127,7 @@ Terms EnergyModel::work_of(CellIds ids) const {
   TermSum sum;
   for (const CellId id : ids) {
     const int slot = fit_.slots().of(id);
-    const double seconds = cells_[id].running_s;
+    const double seconds = cells_[id].paced_s;
     sum.add(first_slot + slot, seconds);
     if (fit_.slots().own(id)) continue;
     add(sum, of_cells_[id].watts, seconds);
@@ -206,7 +205,7 @@ WorkEnergy EnergyModel::of(CellIds ids) const {
     board.add(profiled_level, cell.profiled_s);
     board.add(watts_per_c,
               cell.board_s * (cell.temperature_c.value().value_or(kReferenceCelsius) - kReferenceCelsius));
-    if (!fit_.slots().own(id)) unslotted += square(cell.running_s * of_cells_[id].deviation);
+    if (!fit_.slots().own(id)) unslotted += square(cell.paced_s * of_cells_[id].deviation);
   }
   Terms work = work_of(ids);
   for (Term& term : work) term.factor *= scale_;

@@ -11,6 +11,7 @@
 namespace gpuscope {
 namespace {
 
+constexpr size_t kLongestArguments = 24;
 constexpr std::string_view kAnonymous = "(anonymous namespace)::";
 
 /// Names among template arguments that say nothing about what a kernel does.
@@ -78,6 +79,11 @@ std::string short_name(std::string_view signature) {
       std::find_if(function.base(), words.end(), [](const Word& word) { return says_something(word.text); });
   std::string name(function->text);
   if (operation != words.end()) name.append("<").append(operation->text).append(">");
+  if (operation == words.end() && function.base() != words.end()) {
+    const size_t start = function->text.end() - signature.begin();
+    const std::string_view arguments = signature.substr(start, signature.find('(', start) - start);
+    if (arguments.size() <= kLongestArguments && arguments.ends_with('>')) name.append(arguments);
+  }
   return name;
 }
 

@@ -13,14 +13,14 @@ const std::vector<double>& SensorFilter::at(Nanos time, const SensorResponse& se
     std::ranges::fill(readings_, 0);
     timeline.for_each(time - window, time, [&](const Piece& piece) {
       readings_[slots.of(piece.cell)] +=
-          piece.running * static_cast<double>(piece.end - piece.start) / window;
+          piece.running * piece.speed * static_cast<double>(piece.end - piece.start) / window;
     });
   } else if (time > time_) {
     const auto left = [&](Nanos then) { return std::exp(static_cast<double>(then - time) / sensor.tau); };
     const double kept = left(time_);
     for (double& reading : readings_) reading = reading > 1e-6 ? reading * kept : 0;
     timeline.for_each(time_, time, [&](const Piece& piece) {
-      readings_[slots.of(piece.cell)] += piece.running * (left(piece.end) - left(piece.start));
+      readings_[slots.of(piece.cell)] += piece.running * piece.speed * (left(piece.end) - left(piece.start));
     });
   }
   time_ = std::max(time_, time);

@@ -5,7 +5,8 @@
 
 namespace gpuscope {
 
-/// What a power sensor would read for each slot, if that slot's operations drew one watt and all else none.
+/// What a power sensor would read for each slot, if that slot's operations drew one watt at the fastest
+/// clock, and all else none.
 class SensorFilter {
  public:
   /// The readings for a load up to `time`, which must not go back. The sensor's lag is the caller's to undo.

@@ -11,7 +11,7 @@ void book(Cell& cell, double running_s, double board_s, const Conditions& condit
   cell.running_s += running_s;
   cell.board_s += board_s;
   if (conditions.profiled) cell.profiled_s += board_s;
-  cell.clock_mhz.add(conditions.clock_mhz, running_s);
+  cell.paced_s += running_s * conditions.speed;
   cell.temperature_c.add(conditions.temperature_c, running_s);
 }
 
@@ -24,14 +24,15 @@ bool Conditions::ours_alone() const {
 
 void Timeline::add(Nanos start, Nanos end, CellId cell) { waiting_.push_back({start, end, cell}); }
 
-void Timeline::add(const Tally& slice) {
+void Timeline::add(const Tally& slice, Maybe max_clock_mhz) {
   const auto phase = std::ranges::max_element(slice.phases.values, {}, &PhaseTally::seconds);
+  const Maybe clock = phase->clock_mhz.value();
   Conditions conditions{slice.start,
                         slice.end,
                         static_cast<Phase>(phase - slice.phases.values.begin()),
                         phase->profiled_s > 0,
                         phase->activity[Share::busy].value(),
-                        phase->clock_mhz.value(),
+                        clock > 0 && max_clock_mhz > 0 ? *clock / *max_clock_mhz : 1,
                         phase->temperature_c.value()};
   if (conditions.phase == Phase::joint_work && phase->own_share_s > 0) {
     conditions.own_turns = phase->own_share_s / (phase->own_share_s + phase->others_share_s);
@@ -78,7 +79,7 @@ void Timeline::lay_out(Nanos start, Nanos end, Cells& cells) {
   for (const Launch& launch : running_) {
     Cell& cell = cells[launch.cell];
     const float running = cell.key.kind == OperationKind::kernel ? 1.0F / processes : 1.0F;
-    pieces_.push_back({start, end, launch.cell, running});
+    pieces_.push_back({start, end, launch.cell, running, static_cast<float>(current_.speed)});
     book(cell, seconds * running, seconds / running_.size(), current_);
   }
   if (cells[running_.front().cell].key.reported) count(start, end, kernels);

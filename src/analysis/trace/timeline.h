@@ -13,6 +13,7 @@ struct Piece {
   Nanos end = 0;
   CellId cell = 0;
   float running = 1;  ///< The share of it that the operation ran: processes take turns.
+  float speed = 1;
 };
 
 /// The device's state during one slice of time.
@@ -22,7 +23,7 @@ struct Conditions {
   Phase phase = Phase::unclear;
   bool profiled = false;
   Maybe busy;
-  Maybe clock_mhz;
+  double speed = 1;  ///< The clock against the fastest. An operation's watts are taken to follow it.
   Maybe temperature_c;
   double own_turns = 1;  ///< Beside others' work, our part of the time that the GPU was busy.
 
@@ -34,7 +35,7 @@ struct Conditions {
 class Timeline {
  public:
   void add(Nanos start, Nanos end, CellId cell);
-  void add(const Tally& slice);
+  void add(const Tally& slice, Maybe max_clock_mhz);
 
   /// Lays out what ran up to `time`, and books it to `cells`. Returns how many pieces that added.
   size_t advance(Nanos time, Cells& cells);
@@ -44,7 +45,8 @@ class Timeline {
   void for_each(Nanos start, Nanos end, auto&& visit) const {
     auto piece = std::ranges::upper_bound(pieces_, start, {}, &Piece::end);
     for (; piece != pieces_.end() && piece->start < end; ++piece) {
-      visit(Piece{std::max(start, piece->start), std::min(end, piece->end), piece->cell, piece->running});
+      visit(Piece{std::max(start, piece->start), std::min(end, piece->end), piece->cell, piece->running,
+                  piece->speed});
     }
   }
   bool anything_in(Nanos start, Nanos end) const;

@@ -43,7 +43,9 @@ void TraceFold::add_operations(std::span<const Operation> operations, Nanos from
 void TraceFold::add(const Batch& batch, Nanos from, Nanos to) {
   for (const Device& device : batch.all<Device>()) {
     if (device.kind == DeviceKind::domain || devices_.contains(device.id)) continue;
-    (devices_[device.id] = std::make_unique<DeviceTrace>())->sm_count = device.sm_count;
+    devices_[device.id] = std::make_unique<DeviceTrace>();
+    devices_[device.id]->sm_count = device.sm_count;
+    devices_[device.id]->max_clock_mhz = device.max_clock_mhz;
   }
   for (const Evidence& evidence : batch.all<Evidence>()) {
     if (evidence.clue == Clue::tracing) heard_until_[evidence.pid] = evidence.time;
@@ -74,7 +76,7 @@ void TraceFold::add_power(int device, std::span<const PowerPoint> points, const 
 }
 
 void TraceFold::add_slice(int device, const Tally& slice) {
-  if (DeviceTrace* trace = trace_of(device)) trace->timeline.add(slice);
+  if (DeviceTrace* trace = trace_of(device)) trace->timeline.add(slice, trace->max_clock_mhz);
   latest_ = std::max(latest_, slice.end);
 }
 
