@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <csignal>
 #include <mutex>
-#include <thread>
 
 #include "util/clock.h"
 #include "util/files.h"
 #include "util/text.h"
+#include "util/threads.h"
 #include "views/units.h"
 
 namespace gpuscope {
@@ -57,12 +56,7 @@ Progress::Progress(std::string label) {
   if (isatty(STDERR_FILENO) == 0 || (terminal != nullptr && std::string_view(terminal) == "dumb")) return;
   line_ = std::make_unique<Line>();
   line_->label = std::move(label);
-  // The thread inherits a full mask, so that signals keep going to the command's own thread.
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  line_->ticker = std::thread(&Line::tick, line_.get());
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  line_->ticker = quiet_thread([line = line_.get()] { line->tick(); });
 }
 
 Progress::~Progress() {

@@ -1,29 +1,53 @@
-#include "analysis/intervals.h"
+#include <algorithm>
+#include <filesystem>
+
 #include "cli/command.h"
+#include "cli/progress.h"
+#include "session/merge.h"
 #include "session/replay.h"
+#include "session/replay_rows.h"
 #include "util/output.h"
 #include "util/text.h"
+#include "views/html/report.h"
+#include "views/job.h"
 #include "views/json.h"
-#include "views/rows.h"
+#include "views/perfetto/trace.h"
 #include "views/summary_text.h"
 
 namespace gpuscope {
 namespace {
 
+enum class Format { json, csv, html, perfetto };
+constexpr auto names(Format) { return name_list("--json", "--csv", "--html", "--perfetto"); }
+
+/// Also for files that do not exist yet.
+bool same_target(const std::string& a, const std::string& b) {
+  const auto resolved = [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  return a == b || same_file(a, b) || (!resolved(a).empty() && resolved(a) == resolved(b));
+}
+
 class ReportCommand : public Command {
  public:
   CommandInfo info() const override {
-    return {"report",
-            70,
-            "Show a recording as text, or export it",
-            {"gpuscope report train.db", "gpuscope report train.db --from 10 --to 20 --json -",
-             "gpuscope report train.db --csv rows.csv --interval 200ms"}};
+    return {
+        "report",
+        70,
+        "Show a recording as text, or export it",
+        {"gpuscope report train.db", "gpuscope report train.db --html train.html --perfetto train.pftrace",
+         "gpuscope report train.db --from 10 --to 20 --json -",
+         "gpuscope report train.db --csv rows.csv --interval 200ms", "gpuscope report rank-*.db"}};
   }
 
   void declare(Options& options) override {
-    options.text("FILE", "FILE", path_, "A recording").required = true;
-    options.text("--json", "PATH", json_path_, "Write the summary as JSON; - is stdout");
-    options.text("--csv", "PATH", csv_path_, "Write a row for each device and interval");
+    options.texts("FILE", "FILE", paths_, "A recording, or one for each rank of a job").required = true;
+    options.text("--json", "PATH", targets_[Format::json], "Write the summary as JSON; - is stdout");
+    options.text("--csv", "PATH", targets_[Format::csv], "Write a row for each device and interval");
+    options.text("--html", "PATH", targets_[Format::html],
+                 "Write one page with timelines and tables, which works offline");
+    options.text("--perfetto", "PATH", targets_[Format::perfetto], "Write a trace for Perfetto's viewer");
     options.duration("--interval", interval_, 100 * kMillisecond,
                      "The time that a CSV row covers; 1s by default");
     options.duration("--from", from_, 0, "Leave out what came before this, counted from the start");
@@ -33,43 +57,94 @@ class ReportCommand : public Command {
   int run() override {
     const AnalysisOptions window{.from = from_.value_or(0), .to = to_.value_or(kNever)};
     if (window.to <= window.from) throw UsageError("--to must be later than --from");
-    for (const std::string& output : {json_path_, csv_path_}) {
-      if (same_file(output, path_)) throw UsageError(format("{} is the recording itself", output));
+    open_outputs();
+    const std::string text = paths_.size() > 1 ? report_job(window) : report_one(window);
+    for (std::optional<Output>& output : outputs_.values) {
+      if (output) output->commit();
     }
-    if (same_file(json_path_, csv_path_)) throw UsageError("--json and --csv name the same file");
-    std::optional<Output> json, csv;
-    if (!json_path_.empty()) json.emplace(json_path_);
-    if (!csv_path_.empty()) csv.emplace(csv_path_);
-
-    Analyzer analyzer(window);
-    replay(path_, analyzer);
-    const Summary summary = analyzer.summary();
-    if (from_ && summary.duration_s <= 0) throw Error(format("{} ends before --from", path_));
-    if (json) json->write(summary_json(summary)), json->commit();
-    if (csv) write_rows(window, analyzer, summary, *csv);
-    if (json || csv) return 0;
-    Output text("-");
-    text.write(summary_text(summary, style_for(STDOUT_FILENO)));
-    text.commit();
+    if (std::ranges::any_of(outputs_.values, [](const auto& output) { return output.has_value(); })) return 0;
+    Output terminal("-");
+    terminal.write(text);
+    terminal.commit();
     return 0;
   }
 
  private:
-  // A second pass, so that early rows too are split by the levels that the whole recording shows.
-  void write_rows(AnalysisOptions options, const Analyzer& whole, const Summary& summary, Output& csv) const {
-    Intervals intervals(interval_.value_or(kSecond));
-    options.on_slice = [&](int device, const Tally& slice) { intervals.add(device, slice); };
-    const auto write_row = [&](int device, const Tally& tally) {
-      csv.write(row_text(RowFormat::csv, whole.describe(device, tally), summary.started_unix_ns));
-    };
-    csv.write(row_header(RowFormat::csv));
-    Analyzer again(options);
-    replay(path_, again, [&](const Batch&, double) { intervals.drain(write_row); });
-    intervals.drain(write_row, true);
-    csv.commit();
+  void open_outputs() {
+    for (const Format kind : every<Format>()) {
+      const std::string& target = targets_[kind];
+      if (target.empty()) continue;
+      if (kind != Format::json && paths_.size() > 1)
+        throw UsageError(format("{} takes one recording", name_of(kind)));
+      for (const std::string& path : paths_) {
+        if (same_file(target, path)) throw UsageError(format("{} is the recording itself", target));
+      }
+      for (const Format other : every<Format>()) {
+        if (outputs_[other] && same_target(target, targets_[other])) {
+          throw UsageError(format("{} and {} name the same file", name_of(other), name_of(kind)));
+        }
+      }
+      if (kind == Format::perfetto && target == "-" && isatty(STDOUT_FILENO) != 0) {
+        throw UsageError("a trace is binary, and stdout is a terminal: give --perfetto a file");
+      }
+      outputs_[kind].emplace(target);
+    }
   }
 
-  std::string path_, json_path_, csv_path_;
+  std::function<void(std::string_view)> writer(Format kind) {
+    return [this, kind](std::string_view bytes) {
+      if (std::optional<Output>& output = outputs_[kind]) output->write(bytes);
+    };
+  }
+
+  void play(const std::string& doing, Analyzer& analyzer,
+            const std::function<void(const Batch&)>& after_batch) const {
+    Progress progress(format("{} {}", doing, paths_.front()));
+    replay(paths_.front(), analyzer, [&](const Batch& batch, double done) {
+      after_batch(batch);
+      progress.update(done);
+    });
+  }
+
+  std::string report_job(const AnalysisOptions& window) {
+    const Progress progress(format("Reading {} recordings", paths_.size()));
+    const Job job = merge_recordings(paths_, window.from, window.to);
+    if (outputs_[Format::json]) writer(Format::json)(job_json(job));
+    return job_text(job, style_for(STDOUT_FILENO));
+  }
+
+  std::string report_one(const AnalysisOptions& options) {
+    const bool page = outputs_[Format::html].has_value();
+    Timeline timeline;
+    Lanes lanes;
+    Window window;
+    std::optional<perfetto::Trace> trace;
+    if (outputs_[Format::perfetto]) trace.emplace(writer(Format::perfetto));
+    AnalysisOptions with_timeline = options;
+    if (page) with_timeline.on_slice = [&](int device, const Tally& slice) { timeline.add(device, slice); };
+
+    Analyzer analyzer(with_timeline);
+    play("Reading", analyzer, [&](const Batch& batch) {
+      window.follow(batch, options);
+      if (page) lanes.add(batch, window);
+      if (trace) trace->add(batch, window);
+    });
+    const Summary summary = analyzer.summary();
+    if (from_ && summary.duration_s <= 0) throw Error(format("{} ends before --from", paths_.front()));
+    if (outputs_[Format::json]) writer(Format::json)(summary_json(summary));
+    if (page) writer(Format::html)(html::report(summary, analyzer, timeline, lanes));
+    if (outputs_[Format::csv]) {
+      const Player again = [this](Analyzer& second, const auto& after_batch) {
+        play("Writing rows of", second, after_batch);
+      };
+      replay_rows(again, options, interval_.value_or(kSecond), analyzer, writer(Format::csv));
+    }
+    return summary_text(summary, style_for(STDOUT_FILENO));
+  }
+
+  std::vector<std::string> paths_;
+  EnumMap<Format, std::string> targets_;
+  EnumMap<Format, std::optional<Output>> outputs_;
   std::optional<Nanos> interval_, from_, to_;
 };
 
