@@ -64,6 +64,7 @@ void LiveFeed::run_monitor(MonitorOptions options) {
     fold.saw(monitor.poll());
     if (fold.gathered() > 0) publish(fold, monitor.analyzer(), std::exchange(afresh, false));
   }
+  monitor.finish();  // Remembers the idle levels that were seen.
 }
 
 void LiveFeed::run_replay(const ReplayOptions& options) {

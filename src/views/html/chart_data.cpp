@@ -75,8 +75,10 @@ void add_activity(Json& charts, const Points& points, std::string_view title,
 
 void add_power(Json& charts, const Points& points, const DeviceSummary& device) {
   const bool domain = device.device.kind == DeviceKind::domain;
-  Chart chart(points, domain ? "Power of " + printable(device.device.name) : "Power", "W", 1,
-              device.peak_w < 100 ? 3 : 1, device.device.power_limit_w);
+  const Maybe limit = device.device.power_limit_w;
+  std::string title = domain ? "Power of " + printable(device.device.name) : "Power";
+  if (limit) title += format(" (limit {:.0f} W)", *limit);
+  Chart chart(points, title, "W", 1, device.peak_w < 100 ? 3 : 1, limit);
   for (const Part part : every<Part>()) {
     if (!domain)
       chart.line(

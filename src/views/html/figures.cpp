@@ -120,8 +120,12 @@ Markup power_cells(const DeviceSummary& device) {
          energy_cell(device, device.energy.total, "energy_j.total");
 }
 
-Markup name_cell(const WorkSummary& work) {
-  const std::string& name = work.host_time_s ? work.full_name : work.name;
+Markup name_cell(const WorkSummary& work, std::span<const WorkSummary> others) {
+  const auto namesake = [&](const auto& other) {
+    return other.name == work.name && other.full_name != work.full_name;
+  };
+  const bool needs_more = work.full_name.size() <= kLongestName && std::ranges::any_of(others, namesake);
+  const std::string& name = work.host_time_s || needs_more ? work.full_name : work.name;
   const std::string signature = work.full_name != name ? shortened(work.full_name, kLongestSignature) : "";
   return tag("td", shortened(name, kLongestName), {{"class", "name"}, {"title", signature}});
 }
@@ -135,7 +139,7 @@ Markup work_share_cell(const WorkSummary& work, Share share) {
 }  // namespace
 
 Markup device_figures(const DeviceSummary& device) {
-  return styled("div", "pair",
+  return styled("div", "parts",
                 tag("div", activity_table(device) + state_line(device)) + tag("div", energy_table(device)));
 }
 
@@ -173,7 +177,9 @@ Markup work_table(const std::string& id, const std::vector<WorkSummary>& all) {
   if (all.empty()) return {};
   const auto shown = std::span(all).first(std::min(all.size(), kMostRows));
   const auto any = [&](auto test) { return std::ranges::any_of(shown, test); };
-  const bool place = any([&](const auto& w) { return w.pid != all[0].pid || w.device != all[0].device; });
+  const bool place = any([&](const auto& w) {
+    return w.pid != all[0].pid || (w.device != all[0].device && w.device != kNoDevice);
+  });
   const bool host = all.front().host_time_s.has_value();
   const bool pipes = any([](const auto& w) { return w.activity[Share::tensor] || w.activity[Share::dram]; });
 
@@ -191,7 +197,7 @@ Markup work_table(const std::string& id, const std::vector<WorkSummary>& all) {
   std::vector<Markup> rows;
   for (const WorkSummary& work : shown) {
     const auto whole = [](Maybe n) { return figure_cell(n ? format("{:.0f}", *n) : "-", n); };
-    Markup& cells = rows.emplace_back(name_cell(work));
+    Markup& cells = rows.emplace_back(name_cell(work, shown));
     if (place) cells += whole(work.device == kNoDevice ? Maybe() : work.device) + whole(work.pid);
     cells += whole(work.count) + figure_cell(seconds_text(work.time_s), work.time_s);
     cells += host ? figure_cell(seconds_text(work.host_time_s), work.host_time_s) : whole(work.mean_blocks);

@@ -81,7 +81,9 @@ Markup timeline_section(const Summary& summary, const Timeline& timeline, const 
 }
 
 /// Analysis names sources by short ids.
-std::string source_text(const std::string& source) {
+std::string source_text(const std::string& key, const std::string& source) {
+  if (key.starts_with("energy_j.") && key != "energy_j.total")
+    return "the level that the board drew: " + source;
   constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kMeanings{{
       {"counters", "hardware counters, sampled through CUPTI"},
       {"gpm", "the driver's GPU performance monitoring (GPM)"},
@@ -118,7 +120,7 @@ Markup sources(const Summary& summary) {
     for (const DeviceSummary& device : *group) {
       std::map<std::pair<bool, std::string>, std::vector<std::string>> figures;
       for (const auto& [key, source] : device.sources)
-        figures[{false, source_text(source)}].push_back(figure_label(key));
+        figures[{false, source_text(key, source)}].push_back(figure_label(key));
       for (const auto& [key, reason] : device.unavailable) {
         if (key.starts_with("own_activity") || key.starts_with("activity_while_busy")) continue;
         figures[{true, "not known: " + reason}].push_back(figure_label(key));

@@ -2,7 +2,7 @@
 "use strict";
 
 const LEFT = 84; // Pixels for axis labels, the same in every chart so that their times line up.
-const RIGHT = 18;
+const RIGHT = 32;
 const LANE = 20;
 const NO_DEVICE = -1;
 
@@ -34,6 +34,7 @@ function timeTicks(from, to, pixels) {
 class Chart {
   constructor(spec, edges, hidden) {
     Object.assign(this, { spec, edges, hidden });
+    for (const series of spec.series) series.id = spec.unit === "%" ? series.colour : `${spec.unit} ${series.label}`;
     this.outputs = spec.series.map(() => element("output"));
     this.plot = element("div", { className: "plot" });
     this.height = spec.unit === "%" || spec.unit === "W" ? 150 : 96;
@@ -46,7 +47,7 @@ class Chart {
   key(series, output) {
     const swatch = element("span", { className: "swatch", style: `background: var(--${series.colour})` });
     if (series.kind === "area") return element("span", {}, swatch, series.label, output);
-    const id = `${this.spec.title}/${series.label}`;
+    const { id } = series;
     const button = element("button", { title: "Show or hide", ariaPressed: !this.hidden.has(id) }, swatch, series.label, output);
     button.onclick = () => {
       if (!this.hidden.delete(id)) this.hidden.add(id);
@@ -69,7 +70,7 @@ class Chart {
         curves.push({ values: below, style: { color, fillGraph: true, strokeWidth: 0 } });
         continue;
       }
-      const shown = !this.hidden.has(`${this.spec.title}/${series.label}`);
+      const shown = !this.hidden.has(series.id);
       if (series.extreme) {
         curves.push({ values: scaled(series.extreme.values), shown, style: { color: `${color}55`, strokeWidth: 1 } });
       }
@@ -101,7 +102,7 @@ class Chart {
       gridLineWidth: 1,
       axisLineColor: GRID,
       axes: {
-        x: { ticker: timeTicks, axisLabelWidth: 90 },
+        x: { ticker: timeTicks, axisLabelWidth: 2 * RIGHT },
         y: { axisLabelWidth: LEFT - 6, pixelsPerLabel: 26, axisLabelFormatter: (v) => this.text(Number(v.toPrecision(6))) },
       },
     });
@@ -228,7 +229,7 @@ class Timeline {
     this.whole[1] = Math.max(this.whole[1], this.whole[0] + 1e-3);
     this.view = this.whole;
     this.chosen = this.gpus[0];
-    this.hidden = new Set();
+    this.hidden = new Set(["occupancy"]);
     this.parts = [];
     this.marker = element("div", { className: "marker", hidden: true });
     this.stack = element("div", { className: "stack" });

@@ -83,11 +83,11 @@ std::vector<std::string> wrapped(const std::string& text, int width) {
   return list;
 }
 
-std::string span_text(double seconds) {
-  const int64_t milliseconds = std::llround(1e3 * seconds);
-  if (milliseconds > 0 && milliseconds % 3'600'000 == 0) return format("{} h", milliseconds / 3'600'000);
-  if (milliseconds > 0 && milliseconds % 60'000 == 0) return format("{} min", milliseconds / 60'000);
-  return format("{:g} s", 1e-3 * milliseconds);
+std::string span_text(double seconds, double step_s) {
+  const int64_t step_ms = std::llround(1e3 * step_s);
+  if (step_ms % 3'600'000 == 0) return format("{:.0f} h", seconds / 3600);
+  if (step_ms % 60'000 == 0) return format("{:.0f} min", seconds / 60);
+  return format("{:g} s", seconds);
 }
 
 }  // namespace gpuscope::top

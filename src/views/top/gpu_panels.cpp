@@ -14,6 +14,7 @@ constexpr int kLabelWidth = 19;
 constexpr int kShortestTitle = 9;
 constexpr int kValueWidth = 4;  // "100%"
 constexpr int kNarrowestPanel = 78;
+constexpr int kNarrowestCell = 14;
 constexpr int kPanelGap = 3;
 constexpr int kTallestGraph = 6;
 constexpr int kTallestStrip = 3;
@@ -89,7 +90,8 @@ Box labelled(Canvas& canvas, const Box& box, std::string_view label, const std::
 void draw_axis(const Scene& scene, const Box& box) {
   scene.canvas.put_before(box.right(), box.y, "now", Ink::faint);
   for (int back = kTickColumns; back <= box.width; back += kTickColumns) {
-    scene.canvas.put(box.right() - back, box.y, "-" + span_text(back * scene.column_s), Ink::faint);
+    scene.canvas.put(box.right() - back, box.y,
+                     "-" + span_text(back * scene.column_s, kTickColumns * scene.column_s), Ink::faint);
   }
 }
 
@@ -136,13 +138,18 @@ void draw_strip(const Scene& scene, const Box& box, const LiveDevice* gpu) {
   const int width = (box.width + 1) / std::max<int>(1, scene.curves.size());
   const auto points = gpu != nullptr ? gpu->history.recent(scene.zoom, width) : std::vector<HistoryPoint>();
   int x = box.x;
+  // In narrow cells the percent sign moves to the heading.
+  const bool narrow = width < kNarrowestCell;
+  const int value_width = kValueWidth - narrow;
   for (const Curve& curve : scene.curves) {
     if (gpu == nullptr) {
-      const bool roomy = width > static_cast<int>(kCurves.back().label.size());
-      scene.canvas.put_before(x + width - 1, box.y, roomy ? curve.label : curve.heading, curve.ink);
+      scene.canvas.put(x, box.y, narrow ? format("{} %", curve.heading) : std::string(curve.label),
+                       curve.ink);
     } else {
-      scene.share_graph({x, box.y, width - kValueWidth - 1, box.height}, points, curve);
-      scene.canvas.put_before(x + width - 1, box.bottom() - 1, share_text(gpu->latest, curve.share));
+      std::string value = share_text(gpu->latest, curve.share);
+      if (narrow && value.ends_with('%')) value.pop_back();
+      scene.canvas.put_before(x + value_width, box.bottom() - 1, value);
+      scene.share_graph({x + value_width + 1, box.y, width - value_width - 2, box.height}, points, curve);
     }
     x += width;
   }
@@ -151,8 +158,8 @@ void draw_strip(const Scene& scene, const Box& box, const LiveDevice* gpu) {
 /// A title and a strip for each GPU. Returns the rows used, or 0 if they do not fit.
 int draw_strips(const Scene& scene, const Box& box) {
   const int height = std::min<int>(kTallestStrip + 1, (box.height - 1) / scene.gpus.size());
-  if (height < 2) return 0;
-  draw_strip(scene, {1, box.y, box.width, 1}, nullptr);
+  if (height < 3) return 0;
+  draw_strip(scene, {1, box.y, box.width - 1, 1}, nullptr);
   int y = box.y + 1;
   for (const LiveDevice* gpu : scene.gpus) {
     draw_title(scene, {0, y, box.width, 1}, gpu->latest, true);

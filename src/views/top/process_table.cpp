@@ -17,19 +17,24 @@ constexpr int kWidestUser = 10;
 
 using Rows = std::vector<const ProcessFigures*>;
 
-std::string command_of(const ProcessFigures& process) {
+std::string command_of(const ProcessFigures& process, bool wide) {
   if (process.foreign) return "(outside this container)";
   const std::string& command = process.identity.command;
   if (command.empty()) return process.identity.name.empty() ? "-" : process.identity.name;
-  // The program's folder would fill the column before its name showed.
-  return command.substr(command.rfind('/', command.find(' ')) + 1);
+  // Folders would fill the column before the names of the program and its script showed.
+  std::vector<std::string> words;
+  for (const std::string_view word : split(command, ' ')) {
+    const bool path = word.starts_with('/') && !word.ends_with('/') && (words.empty() || !wide);
+    words.emplace_back(path ? word.substr(word.rfind('/') + 1) : word);
+  }
+  return join(words, " ");
 }
 
 std::string state_of(const ProcessFigures& process, bool wide) {
   if (!process.activity[Share::busy]) return "unknown";
   if (process.idle_s < kIdleAfter_s && process.activity_s[Share::busy] > 0) return "working";
   const double unit = process.idle_s >= 7200 ? 3600 : process.idle_s >= 60 ? 60 : 1;
-  const std::string span = span_text(std::floor(process.idle_s / unit) * unit);
+  const std::string span = span_text(std::floor(process.idle_s / unit) * unit, unit);
   return wide ? "holding memory, idle for " + span : "idle " + span;
 }
 
@@ -58,7 +63,7 @@ bool less(Order order, const ProcessFigures& a, const ProcessFigures& b) {
     case Order::state:
       return a.idle_s < b.idle_s;
     case Order::command:
-      return command_of(a) < command_of(b);
+      return command_of(a, false) < command_of(b, false);
   }
   return false;
 }
@@ -111,7 +116,7 @@ std::vector<Column> columns_for(const Canvas& canvas, const Rows& rows) {
        {title(Order::energy), 7, true,
         [=](const auto& p) { return wide ? joules_text(p.joules, style) : joules_text(joules_of(p)); }},
        {title(Order::state), 7, false, [=](const auto& p) { return state_of(p, wide); }},
-       {title(Order::command), 7, false, command_of}});
+       {title(Order::command), 7, false, [=](const auto& p) { return command_of(p, wide); }}});
   return columns;
 }
 
@@ -124,6 +129,16 @@ std::string why_empty(const LiveState& state, const Controls& controls) {
     }
   }
   return controls.gpu ? "No process is using this GPU." : "No process is using a GPU.";
+}
+
+std::string why_no_power(const LiveState& state, const Rows& rows) {
+  for (const ProcessFigures* process : rows) {
+    const auto gpu = state.gpus.find(process->device);
+    if (process->watts || gpu == state.gpus.end()) continue;
+    const TextByKey& reasons = gpu->second.latest.unavailable;
+    if (const auto reason = reasons.find("energy_j.idle"); reason != reasons.end()) return reason->second;
+  }
+  return {};
 }
 
 Ink ink_of(const Column& column, const ProcessFigures& process) {
@@ -164,6 +179,12 @@ void draw_processes(Canvas& canvas, const Box& box, const LiveState& state, Cont
     x += width + (box.width >= 100 ? 2 : 1);
   }
   if (rows.empty()) canvas.put(1, box.y + 1, why_empty(state, controls), Ink::faint);
+  const std::string no_power = why_no_power(state, rows);
+  if (count < room && !no_power.empty()) {
+    const std::vector<std::string> lines = wrapped("POWER is unknown: " + no_power, box.width - 1);
+    for (int i = 0; i < std::min<int>(room - count, lines.size()); ++i)
+      canvas.put(1, box.y + 1 + count + i, lines[i], Ink::faint);
+  }
   if (count > room) {
     const std::string part = format(" {}-{} of {}", controls.scroll + 1, controls.scroll + room, count);
     canvas.put_before(box.right(), box.y, part, Ink::banner);

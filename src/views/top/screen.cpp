@@ -16,9 +16,8 @@ using Term = std::pair<std::string_view, std::string_view>;
 
 void draw_header(Canvas& canvas, const LiveState& state, const Controls& controls,
                  const std::string& status) {
-  int end = canvas.put_before(canvas.width(), 0,
-                              span_text(to_seconds(state.interval) * kZoomSteps[controls.zoom]) + " a column",
-                              Ink::faint);
+  const double column_s = to_seconds(state.interval) * kZoomSteps[controls.zoom];
+  int end = canvas.put_before(canvas.width(), 0, span_text(column_s, column_s) + " per column", Ink::faint);
   if (controls.paused) end = canvas.put_before(end - 2, 0, " PAUSED ", Ink::banner);
   int x = canvas.put(0, 0, "gpuscope", Ink::strong) + 2;
   std::vector<std::string> parts{status, state.session.host};
@@ -57,7 +56,7 @@ void draw_footer(Canvas& canvas, const Controls& controls) {
 
 void draw_help(Canvas& canvas) {
   constexpr std::array<Term, 8> kKeys{{
-      {"0-9, left, right", "Show one GPU, larger; a or Esc shows all"},
+      {"0-9, arrows", "Show one GPU, larger; a or Esc shows all"},
       {"+ -", "Zoom time in and out"},
       {"s, S, r", "Sort by the next or the previous column; reverse"},
       {"/", "Filter processes by pid, user or command"},
@@ -83,7 +82,7 @@ void draw_help(Canvas& canvas) {
   for (const std::span<const Term> terms : {std::span<const Term>(kKeys), std::span<const Term>(kTerms)}) {
     for (const auto& [term, meaning] : terms) {
       canvas.put(0, ++y, term, Ink::strong);
-      canvas.put(17, y, meaning);
+      canvas.put(16, y, meaning);
     }
   }
   canvas.put(0, y + 2, "Any key goes back.", Ink::faint);
