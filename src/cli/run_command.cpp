@@ -1,11 +1,8 @@
 #include <csignal>
 
-#include "cli/command.h"
+#include "cli/outcome.h"
 #include "cli/source_options.h"
 #include "session/run.h"
-#include "util/output.h"
-#include "views/json.h"
-#include "views/summary_text.h"
 
 namespace gpuscope {
 namespace {
@@ -19,18 +16,17 @@ class RunCommand : public Command {
             10,
             "Measure a command and its descendants; the summary goes to stderr",
             {"gpuscope run -- python train.py", "gpuscope run -o train.db --json summary.json -- ./train",
-             "gpuscope run --kernels --counters -- python infer.py"},
+             "gpuscope run --kernels --counters -- python infer.py",
+             "gpuscope run --require-gpu -- pytest tests/gpu"},
             kFailedToStart,
             kFailedToStart};
   }
 
   void declare(Options& options) override {
-    options.text("-o,--output", "FILE", run_.monitor.recording, "Keep the recording");
-    options.text("--json", "PATH", json_path_, "Write the summary as JSON; - is stdout");
-    options.flag("-q,--quiet", quiet_, "Print no summary");
+    outcome_.declare(options);
     options.flag("--kernels", run_.kernels, "Trace kernels, copies and NVTX ranges");
     options.flag("--no-inject", run_.inject, "Load nothing into the program", false);
-    options.duration("--baseline", baseline_, 0, "Watch the idle board this long before starting");
+    options.duration("--baseline", run_.baseline, 0, "Watch the idle board this long before starting");
     declare_sources(options, run_.monitor.sources, kMillisecond);
     options.rest(run_.command);
   }
@@ -38,41 +34,24 @@ class RunCommand : public Command {
   int run() override {
     if (run_.command.empty()) throw UsageError("no command to run");
     if (run_.kernels && !run_.inject) throw UsageError("--kernels loads a tracer, which --no-inject forbids");
-    if (!json_path_.empty() && same_file(json_path_, run_.monitor.recording)) {
-      throw UsageError("--json and --output name the same file");
-    }
-    run_.baseline = baseline_.value_or(0);
-    std::optional<Output> json;
-    if (!json_path_.empty()) json.emplace(json_path_);
+    run_.monitor.recording = outcome_.prepare();
+    run_.quiet = outcome_.quiet();
 
     const RunResult result = run_measured(run_);
     signal(SIGPIPE, SIG_IGN);  // From here on, the exit status is the command's whatever happens.
     signal(SIGXFSZ, SIG_IGN);
-    result.started ? report(result.summary, json) : warn(result.start_error);
-    json.reset();
+    result.started ? void(outcome_.report(result.summary)) : warn(result.start_error);
+    outcome_.close();
     if (result.interrupted) {
       signal(SIGINT, SIG_DFL);  // A shell stops its script only if its child died of the Ctrl-C too.
       raise(SIGINT);
     }
-    return result.exit_code;
+    return result.exit_code == 0 ? outcome_.judge(result.summary.verdict) : result.exit_code;
   }
 
  private:
-  void report(const Summary& summary, std::optional<Output>& json) const {
-    if (!quiet_) write_all(STDERR_FILENO, summary_text(summary, style_for(STDERR_FILENO)));
-    if (!json) return;
-    try {
-      json->write(summary_json(summary));
-      json->commit();
-    } catch (const Error& error) {
-      warn(error.what());
-    }
-  }
-
   RunOptions run_;
-  std::string json_path_;
-  std::optional<Nanos> baseline_;
-  bool quiet_ = false;
+  Outcome outcome_;
 };
 
 }  // namespace

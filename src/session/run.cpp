@@ -1,19 +1,30 @@
 #include "session/run.h"
 
 #include "session/child.h"
+#include "session/idle_wait.h"
+#include "session/inquiry.h"
 #include "sources/witness/witness_source.h"
 #include "util/text.h"
 
 namespace gpuscope {
 namespace {
 
-/// Polls until the command ends or `deadline` passes.
-std::optional<ChildExit> follow(Monitor& monitor, Child& child, Nanos deadline) {
+/// Calls `poll` whenever the monitor is due, until the command ends or `deadline` passes.
+std::optional<ChildExit> follow(const Monitor& monitor, Child& child, Nanos deadline, auto&& poll) {
   for (;;) {
     const std::optional<ChildExit> exit = child.wait_until(std::min(monitor.next_poll(), deadline));
     if (exit || now() >= deadline) return exit;
-    if (now() >= monitor.next_poll()) monitor.poll();
+    if (now() >= monitor.next_poll()) poll();
   }
+}
+
+Nanos baseline_for(const Monitor& monitor, const RunOptions& options) {
+  if (options.baseline || !wants_idle_wait(monitor.analyzer())) return options.baseline.value_or(0);
+  if (!options.quiet && !options.silent) {
+    warn(format("watching the idle board for {:g} s; `gpuscope calibrate` makes this unnecessary",
+                to_seconds(kIdleWait)));
+  }
+  return kIdleWait;
 }
 
 std::vector<std::string> add_witness(Monitor& monitor, const RunOptions& options) {
@@ -38,7 +49,8 @@ RunResult run_measured(RunOptions options) {
   const std::vector<std::string> environment = add_witness(monitor, options);
 
   RunResult result;
-  std::optional<ChildExit> exit = follow(monitor, child, now() + options.baseline);
+  std::optional<ChildExit> exit =
+      follow(monitor, child, now() + baseline_for(monitor, options), [&] { monitor.poll(); });
   const Nanos start = now();
   if (exit) {
     result.start_error = "stopped before the command started";
@@ -48,8 +60,9 @@ RunResult run_measured(RunOptions options) {
   result.started = result.start_error.empty();
   if (result.started) {
     monitor.start(start);
-    exit = follow(monitor, child, kNever);
-    result.summary = monitor.finish(exit->code, exit->time);
+    Inquiry inquiry(monitor, options.monitor.sources, {child.pid(), options.command, environment});
+    exit = follow(monitor, child, kNever, [&] { inquiry.poll(); });
+    if (exit) result.summary = inquiry.finish(exit->code, exit->time);
   }
   while (!exit) exit = child.wait_until(now() + kSecond);
   result.exit_code = exit->code;

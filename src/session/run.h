@@ -9,7 +9,9 @@ struct RunOptions {
   MonitorOptions monitor;  ///< Its mode and command are filled in.
   bool inject = true;
   bool kernels = false;
-  Nanos baseline = 0;   ///< How long to watch the idle board first.
+  /// How long to watch the idle board first. By default, only where its level cannot be known otherwise.
+  std::optional<Nanos> baseline;
+  bool quiet = false;   ///< Do not announce that wait.
   bool silent = false;  ///< Connect the command's stdin, stdout and stderr to /dev/null.
 };
 
