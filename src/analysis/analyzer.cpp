@@ -273,6 +273,7 @@ Summary Analyzer::summary() const {
   trace_->describe(summary);
   summary.verdict = verdict_->decide(summary);
   summary.findings = find(summary);
+  verdict_->qualify(summary);
   return summary;
 }
 

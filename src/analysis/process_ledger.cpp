@@ -79,7 +79,8 @@ void ProcessLedger::add(const Tally& slice, const Census& census, const SplitBas
     account.figures.memory_bytes = present[i].memory_bytes;
     if (workers == 1 && tenants[i].share_s > 0) account.solo.add(whole, work);
     MaybeEstimate joules;
-    if (energy_known && attributable) {
+    // Without the idle level, the cost of only holding a context is unknown, not zero.
+    if (energy_known && attributable && (idle || (!quiet && tenants[i].share_s > 0))) {
       const double level_error = idle ? idle->error / tenants.size() : 0;
       joules = {portions[i].work_j.value + context, portions[i].work_j.error + level_error};
     }

@@ -63,7 +63,7 @@ void TraceFold::add(const Batch& batch, Nanos from, Nanos to) {
   add_operations(batch.all<Operation>(), from, to);
   tracing_ |= !heard_until_.empty();
   for (const Evidence& evidence : batch.all<Evidence>()) {
-    if (evidence.clue == Clue::trace_ended || evidence.clue == Clue::exited) heard_until_.erase(evidence.pid);
+    if (evidence.clue == Clue::trace_ended) heard_until_.erase(evidence.pid);
   }
   for (const ActivityReading& reading : batch.all<ActivityReading>()) {
     DeviceTrace* trace = reading.source == ActivitySource::counters ? trace_of(reading.device) : nullptr;
@@ -93,9 +93,9 @@ void TraceFold::advance(Nanos settled) {
   if (!tracing_ || settled == -kNever) return;
   size_t waiting = 0;
   for (const auto& [id, trace] : devices_) waiting += trace->timeline.waiting();
+  std::erase_if(heard_until_, [&](const auto& entry) { return entry.second < settled - kLongestWait; });
   Nanos limit = settled - kStep;
   for (const auto& [pid, heard_until] : heard_until_) limit = std::min(limit, heard_until - kDisorder);
-  limit = std::max(limit, settled - kLongestWait);
   if (waiting > kMostWaiting) limit = std::max(limit, std::min(reached_ + 2 * kStep, settled));
   if (limit >= reached_ + kStep) advance_to(limit);
 }
