@@ -16,11 +16,13 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+set(gpuscope_compile_options
+  -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -ffunction-sections -fdata-sections)
+
 add_library(gpuscope_settings INTERFACE)
 target_include_directories(gpuscope_settings INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(gpuscope_settings INTERFACE _FILE_OFFSET_BITS=64)
-target_compile_options(gpuscope_settings INTERFACE
-  -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -ffunction-sections -fdata-sections)
+target_compile_options(gpuscope_settings INTERFACE ${gpuscope_compile_options})
 target_link_options(gpuscope_settings INTERFACE -Wl,--gc-sections -Wl,--exclude-libs,ALL -Wl,--as-needed)
 target_link_libraries(gpuscope_settings INTERFACE ${CMAKE_DL_LIBS} pthread rt)
 if(GPUSCOPE_SANITIZE)
