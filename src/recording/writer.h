@@ -27,6 +27,13 @@ class RecordingWriter {
   void close();
 
  private:
+  struct Inserts {
+    sql::Statement one;
+    std::optional<sql::Statement> bulk;
+  };
+
+  template <class T>
+  void write_list(Inserts& inserts, const std::vector<T>& samples);
   void open(const std::string& path);
   void commit_and_close();
   void rename_draft();
@@ -34,7 +41,7 @@ class RecordingWriter {
   std::string path_;
   std::string draft_;
   std::optional<sql::Database> database_;
-  std::vector<sql::Statement> inserts_;  // One for each list of a Batch, then one for the batch itself.
+  std::vector<Inserts> inserts_;  // One for each list of a Batch, then one for the batch itself.
   int64_t batches_ = 0;
   Nanos committed_ = 0;
 };

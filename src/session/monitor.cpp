@@ -37,7 +37,8 @@ struct Monitor::State {
       : session(describe_session(options)),
         analyzer(options.analysis),
         directory(options.analysis.track_processes && options.recording.empty()),
-        one_sample(options.sources.quick) {
+        one_sample(options.sources.quick),
+        tree(options.sources.tree ? options.sources.tree : std::make_shared<ProcessTree>()) {
     if (!options.recording.empty()) writer.emplace(options.recording);
   }
 
@@ -74,7 +75,7 @@ struct Monitor::State {
   ProcessDirectory directory;
   bool one_sample;  // The first poll is the only one, and speaks for the moment before it.
   std::optional<RecordingWriter> writer;
-  std::shared_ptr<ProcessTree> tree = std::make_shared<ProcessTree>();
+  std::shared_ptr<ProcessTree> tree;
   Collector collector;
   Batch pending, latest;
   Nanos origin = 0;
@@ -87,7 +88,9 @@ struct Monitor::State {
 Monitor::Monitor(const MonitorOptions& options) : state_(std::make_unique<State>(options)) {
   Batch& facts = state_->pending;
   facts.add(state_->session);
-  for (auto& source : open_sources(options.sources, facts)) add_source(std::move(source));
+  SourceOptions sources = options.sources;
+  sources.tree = state_->tree;
+  for (auto& source : open_sources(sources, facts)) add_source(std::move(source));
   for (const Device& device : facts.all<Device>()) {
     const std::vector<StoredLevel> levels = recall_levels(device);
     // Levels that the user gave come later, and so win.

@@ -1,5 +1,7 @@
 #include "sources/nvml/gpu_source.h"
 
+#include <utility>
+
 namespace gpuscope::nvml {
 namespace {
 
@@ -60,6 +62,10 @@ bool GpuSource::read_state(StateReading& state, Batch& batch) {
   if (temperature_.check(api.temperature(gpu_.handle, 0, &value), batch)) state.temperature_c = value;
   if (Memory memory{}; memory_.check(read_memory(api, gpu_.handle, memory), batch)) {
     state.memory_used_bytes = static_cast<double>(memory.used);
+    const double reserved =
+        static_cast<double>(memory.total - memory.used) - static_cast<double>(memory.free);
+    if (std::exchange(reserved_bytes_, reserved) != reserved)
+      batch.add(Gauge{state.time, device(), "memory_reserved_bytes", reserved});
   }
   if (uint64_t reasons = 0; api.throttle(gpu_.handle, &reasons) == kSuccess) state.throttle = reasons;
   state.video = read_video(state.time, batch);

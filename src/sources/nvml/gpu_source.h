@@ -28,6 +28,7 @@ class GpuSource : public Source {
   ProcessReader processes_;
   Availability whole_, memory_, clock_, temperature_;
   bool lost_ = false;
+  double reserved_bytes_ = 0;
   Maybe video_;
   Nanos video_read_ = 0;
 };
