@@ -9,12 +9,23 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import os
 import statistics
 import sys
 import time
+from pathlib import Path
 
 import torch
 import torchvision
+
+
+def pin_to_cpus() -> None:
+    """Puts this thread and the backward pass's on two fixed CPUs, which steadies the timing."""
+    cpus = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {cpus[-1]})
+    for thread in Path("/proc/self/task").iterdir():
+        if (thread / "comm").read_text().startswith("pt_autograd"):
+            os.sched_setaffinity(int(thread.name), {cpus[-3 % len(cpus)]})
 
 
 def main() -> None:
@@ -46,6 +57,7 @@ def main() -> None:
         for _ in range(options.warmup):
             step()
         if options.serve:
+            pin_to_cpus()
             print("ready", flush=True)
         for _ in sys.stdin if options.serve else [""]:
             print(statistics.median(step() for _ in range(options.steps)), flush=True)

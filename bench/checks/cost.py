@@ -1,0 +1,78 @@
+"""What gpuscope itself costs: start-up, and CPU and memory while watching."""
+
+from __future__ import annotations
+
+import statistics
+import subprocess
+import time
+from collections.abc import Sequence
+
+from harness import Bench, cpu_seconds, resident_mb, wall_seconds
+
+WATCH_S = 11  # Long enough to hold one reading of the energy counter.
+
+
+def interleaved(commands: Sequence[Sequence[object]], repeats: int) -> list[float]:
+    """Each command's median wall time."""
+    rounds = [[wall_seconds(command) for command in commands] for _ in range(repeats)]
+    return [statistics.median(times) for times in zip(*rounds)]
+
+
+def start_up(bench: Bench) -> None:
+    ours, theirs = interleaved([[bench.gpuscope, "status", "--quick"], ["nvidia-smi"]], 11)
+    bench.check(
+        "`status --quick`",
+        f"{ours * 1e3:.0f} ms",
+        "half of nvidia-smi",
+        ours <= theirs / 2,
+        f"nvidia-smi: {theirs * 1e3:.0f} ms ({theirs / ours:.1f}x)",
+    )
+    for name, command in [
+        ("a CUDA program", [bench.load, "repeat:empty:1"]),
+        ("a CPU program", ["sleep", "0.1"]),
+    ]:
+        alone, measured = interleaved([command, [bench.gpuscope, "run", "--", *command]], 5)
+        bench.check(
+            f"wall time that `run` adds to {name}",
+            f"{measured - alone:.2f} s",
+            "<= 0.35 s",
+            measured - alone <= 0.35,
+        )
+
+
+def watching(bench: Bench) -> None:
+    commands = {"gpuscope": [bench.gpuscope, "watch"], "nvidia-smi dmon": ["nvidia-smi", "dmon"]}
+    with subprocess.Popen([bench.load, f"loop:fp32:{WATCH_S + 2}"]):
+        monitors = {
+            name: subprocess.Popen(words, stdout=subprocess.DEVNULL) for name, words in commands.items()
+        }
+        time.sleep(2)
+        before = {name: cpu_seconds(monitor.pid) for name, monitor in monitors.items()}
+        time.sleep(WATCH_S)
+        cpu = {
+            name: (cpu_seconds(monitor.pid) - before[name]) / WATCH_S for name, monitor in monitors.items()
+        }
+        memory = {name: resident_mb(monitor.pid) for name, monitor in monitors.items()}
+        for monitor in monitors.values():
+            monitor.terminate()
+            monitor.wait()
+    ours, peer = "gpuscope", "nvidia-smi dmon"
+    bench.check(
+        "`watch` at 1 Hz: share of a core",
+        f"{cpu[ours]:.2%}",
+        "<= 0.3%",
+        cpu[ours] <= 0.003,
+        f"{peer}: {cpu[peer]:.2%} ({cpu[peer] / cpu[ours]:.1f}x)",
+    )
+    bench.check(
+        "`watch` at 1 Hz: resident",
+        f"{memory[ours]:.1f} MB",
+        "<= 28 MB",
+        memory[ours] <= 28,
+        f"{peer}: {memory[peer]:.1f} MB",
+    )
+
+
+def main(bench: Bench) -> None:
+    start_up(bench)
+    watching(bench)
