@@ -155,12 +155,8 @@ void Analyzer::settle_slice(Track& track, Nanos start, Nanos end) {
 void Analyzer::note_spill(Track& track, const Tally& slice) const {
   const PowerSignal& power = track.fold.power();
   if (power.sensor() != Sensor::meter || session_.mode == Mode::attach) return;
-  if (slice.start == start_ && options_.from == 0) {
-    track.spilt += power.integrate(start_ - power.usual_step(), start_).power;
-  }
-  if (slice.start >= end_ && window_end() == end_) {
-    track.spilt += power.integrate(slice.start, std::min(slice.end, end_ + power.usual_step())).power;
-  }
+  if (slice.start == start_ && options_.from == 0) track.spill.add_start(power, start_);
+  if (slice.start >= end_ && window_end() == end_) track.spill.add_after(power, end_, slice.start, slice.end);
 }
 
 // Whoever asks for a short window is most likely cutting out a burst, and its ends then matter.
@@ -176,15 +172,6 @@ void Analyzer::sharpen_window() {
     if (std::abs(plain.power.seconds - track.window.whole().power.seconds) > 1e-6) continue;
     track.fold.sharpen(track.window);
   }
-}
-
-Tally Analyzer::window_of(const Track& track) const {
-  Tally window = track.window;
-  const std::optional<Level> idle = track.fold.levels()[LevelKind::idle];
-  if (idle && track.spilt.seconds > 0 && window.whole().power.seconds > 0) {
-    window.main_phase().power.sum += std::max(0.0, track.spilt.sum - idle->watts.value * track.spilt.seconds);
-  }
-  return window;
 }
 
 SplitBasis Analyzer::basis(const Track& track) const {
@@ -253,7 +240,9 @@ Summary Analyzer::summary() const {
     summary.info = general->second[NoteKind::info];
   }
   for (const auto& [id, track] : tracks_) {
-    DeviceSummary figures = describe(id, window_of(track));
+    Tally window = track.window;
+    if (window.main_phase().power.seconds > 0) window.main_phase().power.sum += track.spill.joules();
+    DeviceSummary figures = describe(id, window);
     const PhaseTally whole = track.window.whole();
     const bool maybe_used = track.window.phases[Phase::unclear].seconds > whole.seconds / 4;
     if (figures.device.kind == DeviceKind::domain) {

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "analysis/device_summary.h"
+#include "analysis/meter_spill.h"
 #include "analysis/process_ledger.h"
 #include "samples/batch.h"
 
@@ -65,7 +66,7 @@ class Analyzer {
     ProcessLedger ledger;
     std::map<std::string, std::pair<Mean, double>> gauges;
     std::map<int, double> seconds_at_mhz;
-    Mean spilt;  ///< A meter's readings just outside the run, into which its ends are blurred.
+    MeterSpill spill;
   };
 
   void add_facts(const Batch& batch);
@@ -73,7 +74,7 @@ class Analyzer {
   void settle_slice(Track& track, Nanos start, Nanos end);
   void note_spill(Track& track, const Tally& slice) const;
   void sharpen_window();
-  Tally window_of(const Track& track) const;
+
   Nanos slice_length() const;
   Nanos window_start() const;
   Nanos window_end() const;
