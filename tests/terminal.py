@@ -11,12 +11,12 @@ from machine import GPUSCOPE, wait_for
 class Terminal:
     """The command runs under a shell that notes the terminal's modes before and after it."""
 
-    def __init__(self, machine, *arguments, size=(80, 24), **variables):
+    def __init__(self, machine, *arguments, size=(80, 24), program=GPUSCOPE, **variables):
         self.machine = machine
         self.sockets = tempfile.TemporaryDirectory()  # A socket's path must be short.
         assignments = [f"{name}={value}" for name, value in variables.items()]
         noting_pid = ["sh", "-c", 'echo $$ > pid; exec "$@"', "sh", "env", *assignments]
-        command = shlex.join([*noting_pid, *GPUSCOPE, *map(str, arguments)])
+        command = shlex.join([*noting_pid, *program, *map(str, arguments)])
         script = (
             f"trap : INT QUIT; ulimit -c 0; echo BEFORE; stty -g > modes.before; {command}; status=$?; "
             'stty -g > modes.after; echo "STATUS $status"; read line'

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/progress.h"
+#include "cli/source_options.h"
 #include "session/merge.h"
 #include "session/replay.h"
 #include "session/replay_rows.h"
@@ -52,6 +53,7 @@ class ReportCommand : public Command {
                      "The time that a CSV row covers; 1s by default");
     options.duration("--from", from_, 0, "Leave out what came before this, counted from the start");
     options.duration("--to", to_, 0, "Leave out what came after this");
+    declare_meter_log(options, meter_options_);
   }
 
   int run() override {
@@ -79,6 +81,7 @@ class ReportCommand : public Command {
       for (const std::string& path : paths_) {
         if (same_file(target, path)) throw UsageError(format("{} is the recording itself", target));
       }
+      if (same_file(target, meter_options_.path)) throw UsageError(format("{} is the meter's log", target));
       for (const Format other : every<Format>()) {
         if (outputs_[other] && same_target(target, targets_[other])) {
           throw UsageError(format("{} and {} name the same file", name_of(other), name_of(kind)));
@@ -100,13 +103,24 @@ class ReportCommand : public Command {
   void play(const std::string& doing, Analyzer& analyzer,
             const std::function<void(const Batch&)>& after_batch) const {
     Progress progress(format("{} {}", doing, paths_.front()));
-    replay(paths_.front(), analyzer, [&](const Batch& batch, double done) {
-      after_batch(batch);
-      progress.update(done);
-    });
+    replay(
+        paths_.front(), analyzer,
+        [&](const Batch& batch, double done) {
+          after_batch(batch);
+          progress.update(done);
+        },
+        meter_);
+  }
+
+  MeterJoin join_meter() const {
+    const Progress progress("Lining up " + meter_options_.path);
+    return {paths_.front(), meter_options_};
   }
 
   std::string report_job(const AnalysisOptions& window) {
+    if (!meter_options_.path.empty() || meter_options_.by_eye.idle_w || meter_options_.by_eye.load_w) {
+      throw UsageError("a meter can be joined to one recording only");
+    }
     const Progress progress(format("Reading {} recordings", paths_.size()));
     const Job job = merge_recordings(paths_, window.from, window.to);
     if (outputs_[Format::json]) writer(Format::json)(job_json(job));
@@ -114,6 +128,7 @@ class ReportCommand : public Command {
   }
 
   std::string report_one(const AnalysisOptions& options) {
+    meter_ = join_meter();
     const bool page = outputs_[Format::html].has_value();
     Timeline timeline;
     Lanes lanes;
@@ -143,6 +158,8 @@ class ReportCommand : public Command {
   }
 
   std::vector<std::string> paths_;
+  MeterLogOptions meter_options_;
+  MeterJoin meter_;
   EnumMap<Format, std::string> targets_;
   EnumMap<Format, std::optional<Output>> outputs_;
   std::optional<Nanos> interval_, from_, to_;

@@ -5,6 +5,7 @@
 
 #include "analysis/trace/kernel_names.h"
 #include "util/text.h"
+#include "views/html/figures.h"
 #include "views/json.h"
 
 namespace gpuscope::html {
@@ -73,7 +74,7 @@ void add_activity(Json& charts, const Points& points, std::string_view title,
   chart.add_to(charts);
 }
 
-void add_power(Json& charts, const Points& points, const DeviceSummary& device) {
+void add_power(Json& charts, const Points& points, const DeviceSummary& device, const Session& session) {
   const bool domain = device.device.kind == DeviceKind::domain;
   const Maybe limit = device.device.power_limit_w;
   std::string title = domain ? "Power of " + printable(device.device.name) : "Power";
@@ -82,17 +83,18 @@ void add_power(Json& charts, const Points& points, const DeviceSummary& device) 
   for (const Part part : every<Part>()) {
     if (!domain)
       chart.line(
-          describe(part).label, name_of(part), [=](const auto& p) { return p.watts[part]; }, "area");
+          describe_part(part, device.device, session).label, name_of(part),
+          [=](const auto& p) { return p.watts[part]; }, "area");
   }
   chart.line("total", "total", &TimelinePoint::mean_w).extreme("peak", &TimelinePoint::peak_w).add_to(charts);
 }
 
-Json device_data(const DeviceSummary& device, const Points& points, bool reduced) {
+Json device_data(const DeviceSummary& device, const Session& session, const Points& points, bool reduced) {
   Json charts = Json::array();
   add_activity(charts, points, "How much of the GPU", {Share::busy, Share::sm, Share::occupancy}, reduced);
   add_activity(charts, points, "Which part",
                {Share::tensor, Share::fp32, Share::fp64, Share::fp16, Share::integer, Share::dram}, reduced);
-  add_power(charts, points, device);
+  add_power(charts, points, device, session);
   Chart(points, "Clocks", "MHz", 1, 0, device.device.max_clock_mhz)
       .line("GPU", "sm", &TimelinePoint::clock_mhz)
       .extreme("lowest", &TimelinePoint::lowest_clock_mhz, reduced)
@@ -148,7 +150,8 @@ std::string chart_data(const Summary& summary, const Analyzer& analyzer, const T
   for (const auto* group : {&summary.devices, &summary.power_domains}) {
     for (const DeviceSummary& device : *group) {
       const Points points = timeline.points(device.device.id, analyzer);
-      if (!points.empty()) devices.push_back(device_data(device, points, timeline.reduced()));
+      if (!points.empty())
+        devices.push_back(device_data(device, summary.session, points, timeline.reduced()));
     }
   }
   return json_text({{"devices", std::move(devices)}, {"lanes", lane_data(lanes)}}, true);

@@ -72,7 +72,7 @@ Markup activity_table(const DeviceSummary& device) {
   return tag("table", rows);
 }
 
-Markup energy_table(const DeviceSummary& device) {
+Markup energy_table(const DeviceSummary& device, const Session& session) {
   const EnergySplit& energy = device.energy;
   Markup rows = tag("tr", tag("th", "Energy"));
   const auto add = [&](const Markup& label, const Markup& cell, std::string_view note,
@@ -82,10 +82,11 @@ Markup energy_table(const DeviceSummary& device) {
   };
   for (const Part part : every<Part>()) {
     const MaybeEstimate& joules = energy.parts[part];
+    const Description description = describe_part(part, device.device, session);
     const bool always = device.used && part <= Part::work;
     if (!always && (!joules || joules->value == 0)) continue;
-    add(painted("swatch", name_of(part)) + describe(part).label, energy_cell(device, joules, key_of(part)),
-        joules || !energy.total ? std::string(describe(part).meaning)
+    add(painted("swatch", name_of(part)) + description.label, energy_cell(device, joules, key_of(part)),
+        joules || !energy.total ? std::string(description.meaning)
                                 : text_at(device.unavailable, key_of(part)));
   }
   add("board total", energy_cell(device, energy.total, "energy_j.total"),
@@ -138,9 +139,17 @@ Markup work_share_cell(const WorkSummary& work, Share share) {
 
 }  // namespace
 
-Markup device_figures(const DeviceSummary& device) {
-  return styled("div", "parts",
-                tag("div", activity_table(device) + state_line(device)) + tag("div", energy_table(device)));
+Description describe_part(Part part, const Device& device, const Session& session) {
+  if (part == Part::work && device.kind != DeviceKind::gpu)
+    return {"work", "above idle, CPU and GPU together"};
+  if (part == Part::others && !measures_processes(session)) return {"work", "added by all processes' work"};
+  return describe(part);
+}
+
+Markup device_figures(const DeviceSummary& device, const Session& session) {
+  return styled(
+      "div", "parts",
+      tag("div", activity_table(device) + state_line(device)) + tag("div", energy_table(device, session)));
 }
 
 Markup gpu_table(const std::vector<DeviceSummary>& gpus) {

@@ -7,8 +7,15 @@
 
 namespace gpuscope::html {
 
+inline bool measures_processes(const Session& session) {
+  return session.mode == Mode::run || session.mode == Mode::attach;
+}
+
+/// Without a measured program nobody is "other", and on an integrated GPU work includes the CPU's.
+Description describe_part(Part part, const Device& device, const Session& session);
+
 /// One GPU's activity bars beside its energy parts.
-Markup device_figures(const DeviceSummary& device);
+Markup device_figures(const DeviceSummary& device, const Session& session);
 /// A row for each GPU.
 Markup gpu_table(const std::vector<DeviceSummary>& gpus);
 Markup domain_table(const std::vector<DeviceSummary>& domains);

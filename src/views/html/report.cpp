@@ -36,7 +36,7 @@ Markup header(const Summary& summary) {
 }
 
 Markup verdict(const Summary& summary) {
-  if (summary.session.mode != Mode::run && summary.session.mode != Mode::attach) return {};
+  if (!measures_processes(summary.session)) return {};
   const Verdict& verdict = summary.verdict;
   Markup card = tag("strong", format("GPU used: {}", name_of(verdict.gpu_used))) + bullets(verdict.evidence);
   if (!verdict.fix.empty())
@@ -56,11 +56,12 @@ Markup findings(const Summary& summary) {
 Markup gpus(const Summary& summary) {
   if (summary.devices.empty()) return {};
   if (summary.devices.size() == 1) {
-    return section(device_title(summary.devices.front().device), device_figures(summary.devices.front()));
+    return section(device_title(summary.devices.front().device),
+                   device_figures(summary.devices.front(), summary.session));
   }
   Markup details;
   for (const DeviceSummary& gpu : summary.devices)
-    details += tag("h3", device_title(gpu.device)) + device_figures(gpu);
+    details += tag("h3", device_title(gpu.device)) + device_figures(gpu, summary.session);
   return section("GPUs", gpu_table(summary.devices) +
                              tag("details", tag("summary", "Each GPU's energy parts") + details));
 }

@@ -6,12 +6,13 @@ const RIGHT = 32;
 const LANE = 20;
 const NO_DEVICE = -1;
 
-function timeText(seconds, step) {
+/** `step` sets the precision, and `latest` the form, so that one axis keeps to one. */
+function timeText(seconds, step, latest) {
   const decimals = Math.max(0, -Math.floor(Math.log10(step) + 1e-9));
-  if (seconds < 120 || step < 1) return `${seconds.toFixed(decimals)} s`;
+  if (latest < 600 || step < 1) return `${seconds.toFixed(decimals)} s`;
   const whole = Math.round(seconds);
   const two = (n) => String(Math.floor(n)).padStart(2, "0");
-  if (whole < 3600) return `${Math.floor(whole / 60)}:${two(whole % 60)} min`;
+  if (latest < 3600) return `${Math.floor(whole / 60)}:${two(whole % 60)} min`;
   return `${Math.floor(whole / 3600)}:${two((whole / 60) % 60)}${step < 60 ? `:${two(whole % 60)}` : ""} h`;
 }
 
@@ -23,10 +24,10 @@ function lengthText(seconds) {
 function timeTicks(from, to, pixels) {
   const least = (to - from) / Math.max(2, pixels / 90);
   const decade = 10 ** Math.floor(Math.log10(least));
-  const steps = least <= 10 ? [1, 2, 5, 10].map((n) => n * decade) : [30, 60, 120, 300, 600, 1800, 3600, 7200, 21600];
+  const steps = least <= 10 ? [1, 2, 5, 10].map((n) => n * decade) : [30, 60, 120, 300, 600, 1800, 3600, 7200, 10800, 21600];
   const step = steps.find((s) => s >= least) ?? Math.ceil(least / 86400) * 86400;
   const ticks = [];
-  for (let n = Math.ceil(from / step); n * step <= to; n++) ticks.push({ v: n * step, label: timeText(n * step, step) });
+  for (let n = Math.ceil(from / step); n * step <= to; n++) ticks.push({ v: n * step, label: timeText(n * step, step, to) });
   return ticks;
 }
 
@@ -131,6 +132,14 @@ class Chart {
   }
 }
 
+function writeWithin(pen, text, x, y, room) {
+  if (room < 24) return;
+  let label = text;
+  while (label.length > 1 && pen.measureText(label).width > room) label = `${label.slice(0, -2)}…`;
+  Object.assign(pen, { globalAlpha: 1, fillStyle: "#101418" });
+  pen.fillText(label, x, y);
+}
+
 /** Rows of spans. A span has a start, an end, a colour, how solid it is, a label and a description. */
 class Lanes {
   constructor(title, lanes) {
@@ -160,17 +169,28 @@ class Lanes {
       pen.fillText(lane.label, LEFT - 6, top + LANE / 2, LEFT - 6);
       Object.assign(pen, { fillStyle: card, textAlign: "left" });
       pen.fillRect(LEFT, top, x(to) - LEFT, LANE - 2);
+      const fill = (left, length, solid, style) => {
+        Object.assign(pen, { globalAlpha: Math.min(1, solid), fillStyle: style });
+        pen.fillRect(left, top, length, LANE - 2);
+      };
+      // Thin spans are summed for each pixel: painted over each other, they would overstate the load.
+      const columns = new Map();
       for (const span of lane.spans) {
         if (span.end < from || span.start > to) continue;
-        const [left, length] = [x(span.start), x(span.end) - x(span.start)];
-        Object.assign(pen, { globalAlpha: span.solid, fillStyle: span.colour });
-        pen.fillRect(left, top, span.label && length > 6 ? length - 1 : Math.max(length, 1), LANE - 2);
-        if (length < 30 || !span.label) continue;
-        Object.assign(pen, { globalAlpha: 1, fillStyle: "#101418" });
-        let label = span.label;
-        while (label.length > 1 && pen.measureText(label).width > length - 8) label = `${label.slice(0, -2)}…`;
-        pen.fillText(label, left + 3, top + LANE / 2);
+        const [left, right] = [x(span.start), x(span.end)];
+        if (right - left > 6) {
+          fill(left, right - left - (span.label ? 1 : 0), span.solid, span.colour);
+          if (span.label) writeWithin(pen, span.label, left + 3, top + LANE / 2, right - left - 8);
+          continue;
+        }
+        for (let pixel = Math.floor(left); pixel <= right; pixel++) {
+          const share = span.solid * (Math.min(right, pixel + 1) - Math.max(left, pixel));
+          const before = columns.get(pixel) ?? { solid: 0, most: 0 };
+          const style = share >= before.most ? span.colour : before.style;
+          columns.set(pixel, { solid: before.solid + share, most: Math.max(before.most, share), style });
+        }
       }
+      for (const [pixel, { solid, style }] of columns) fill(pixel, 1, Math.max(solid, lane.faintest), style);
     });
   }
 
@@ -201,7 +221,7 @@ function traceLanes(device) {
         describe: () => `${times}${name}, ${lengthText(covered / 1e9)}, pid ${lane.pid}`,
       });
     }
-    return { label: lane.depth ? "" : `${device === NO_DEVICE ? "thread" : "stream"} ${lane.id}`, spans };
+    return { label: lane.depth ? "" : `${device === NO_DEVICE ? "thread" : "stream"} ${lane.id}`, spans, faintest: 0.3 };
   });
 }
 
@@ -213,6 +233,7 @@ function overview(gpus) {
   const shade = colour("sm");
   const lanes = gpus.map((gpu) => ({
     label: `GPU ${gpu.id}`,
+    faintest: 0,
     spans: find(gpu, name).values.flatMap((value, i) => (value === null ? [] : {
       start: gpu.edges[i], end: gpu.edges[i + 1], colour: shade, solid: value / 1000,
       describe: () => `GPU ${gpu.id}: ${value / 10}%`,
@@ -238,6 +259,7 @@ class Timeline {
     const moves = [["Zoom in", 0.25, -0.25], ["Zoom out", -0.5, 0.5], ["←", -0.5, -0.5], ["→", 0.5, 0.5]];
     const buttons = moves.map(([label, ...by]) => element("button", { onclick: () => this.move(...by) }, label));
     const reset = element("button", { onclick: () => this.zoom(...this.whole) }, "Whole run");
+    this.tabs.at(-1)?.classList.add("last-tab");
     root.append(element("div", { className: "tools" }, ...this.tabs, ...buttons, reset, this.place), this.stack);
     this.listen();
     keepDrawn(() => this.choose(this.chosen));
@@ -274,7 +296,7 @@ class Timeline {
   }
 
   read(time, clientY) {
-    const text = (t) => timeText(t, (this.view[1] - this.view[0]) / 200);
+    const text = (t) => timeText(t, (this.view[1] - this.view[0]) / 200, this.view[1]);
     this.place.textContent = `${time === null ? "" : `at ${text(time)}, in `}${this.view.map(text).join(" to ")}`;
     this.marker.hidden = time === null;
     for (const part of this.parts) part.read(time, clientY);
