@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+
+#include "analysis/levels.h"
+#include "analysis/tally.h"
+#include "util/error.h"
+
+namespace gpuscope {
+
+/// Why consecutive slices of a device cannot show a level of this kind: something ran, or someone else held
+/// the GPU. Empty if they can.
+std::string disturbance(std::span<const Tally> slices, LevelKind kind);
+
+/// The level that those slices show, unless their power is missing or still drifting.
+Result<Level> steady_level(std::span<const Tally> slices, LevelKind kind);
+
+}  // namespace gpuscope
