@@ -34,13 +34,11 @@ CuptiError::CuptiError(const char* function, CUptiResult result)
       code(result) {}
 
 void load_cupti(std::optional<int> driver_version) {
-  const auto samples = [](void* library) { return dlsym(library, "cuptiPmSamplingEnable") != nullptr; };
   const int major = driver_version.value_or(0) / 1000;
-  // The driver's own generation is the one most likely to know its cards. A later one cannot run on it.
-  g_cupti = open_cupti([&](void* library) { return samples(library) && cuda_major_of(library) == major; });
-  if (g_cupti != nullptr) return;
-  g_cupti = open_cupti(
-      [&](void* library) { return samples(library) && (!driver_version || cuda_major_of(library) < major); });
+  g_cupti = open_cupti([&](void* library) {
+    const bool too_new = driver_version && cuda_major_of(library) > major;
+    return dlsym(library, "cuptiPmSamplingEnable") != nullptr && !too_new;
+  });
   if (g_cupti == nullptr) {
     throw Error(format("found no libcupti of 12.6 or later{}: {}",
                        driver_version ? format(" that suits this CUDA {} driver", major) : "", kCuptiAdvice));
