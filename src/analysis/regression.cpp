@@ -95,12 +95,14 @@ double& Regression::moment(size_t row, size_t column) {
   return moments_[triangle(std::max(row, column)) + std::min(row, column)];
 }
 
-void Regression::add(std::span<const Term> inputs, std::span<const double> outputs) {
+void Regression::add(Terms inputs, std::span<const double> outputs) {
   ++count_;
-  for (const Term& term : inputs) grow(term.variable + 1);
+  std::ranges::sort(inputs, {}, &Term::variable);
+  if (!inputs.empty()) grow(inputs.back().variable + 1);
   for (size_t i = 0; i < inputs.size(); ++i) {
     const auto [variable, factor] = inputs[i];
-    for (size_t j = 0; j <= i; ++j) moment(variable, inputs[j].variable) += factor * inputs[j].factor;
+    double* const row = &moments_[triangle(variable)];
+    for (size_t j = 0; j <= i; ++j) row[inputs[j].variable] += factor * inputs[j].factor;
     for (size_t k = 0; k < outputs.size(); ++k) products_[k][variable] += factor * outputs[k];
   }
   for (size_t k = 0; k < outputs.size(); ++k) squares_[k] += square(outputs[k]);

@@ -58,7 +58,7 @@ class Regression {
   /// Outputs share their inputs, and so the cost of solving.
   explicit Regression(size_t outputs = 1) : products_(outputs), squares_(outputs) {}
 
-  void add(std::span<const Term> inputs, std::span<const double> outputs);
+  void add(Terms inputs, std::span<const double> outputs);
   /// Adds another's observations, of the same outputs.
   Regression& operator+=(const Regression& other);
   /// Rewrites past observations as if `from` had been `into`, which frees `from` for another use.

@@ -38,7 +38,7 @@ void ActivityFit::observe(const ActivityReading& reading, const Timeline& timeli
     filled += part * cells[piece.cell].fill.value().value_or(0);
     took_turns |= piece.running < 1;
   });
-  const Terms inputs = inputs_.take();
+  Terms inputs = inputs_.take();
   if (inputs.empty() || took_turns) return;
 
   // A few times a second the SM counters lose nearly all of a sample in mid-kernel.
@@ -56,7 +56,7 @@ void ActivityFit::observe(const ActivityReading& reading, const Timeline& timeli
   for (const Share share : every<Share>()) {
     if (reading.shares[share]) shares |= bit(share), outputs[share] = *reading.shares[share];
   }
-  by_shares_.try_emplace(shares, kCount<Share>).first->second.add(inputs, outputs.values);
+  by_shares_.try_emplace(shares, kCount<Share>).first->second.add(std::move(inputs), outputs.values);
 }
 
 void ActivityFit::advance(const Timeline& timeline, size_t pieces, const Cells& cells) {

@@ -32,14 +32,9 @@ void add(TermSum& sum, const Terms& terms, double factor) {
   for (const Term& term : terms) sum.add(term.variable, term.factor * factor);
 }
 
-/// The level that work rises from. An integrated GPU's context costs nothing that could be told apart.
-const std::optional<Level>& level_of(const DeviceSummary& device, LevelKind kind) {
-  return device.levels[device.device.kind == DeviceKind::gpu ? kind : LevelKind::idle];
-}
-
 double headroom_of(const DeviceSummary& device) {
   const double most = std::max({device.device.power_limit_w.value_or(0), device.peak_w.value_or(0), 1.0});
-  const std::optional<Level>& open = level_of(device, LevelKind::open);
+  const std::optional<Level>& open = device.levels[LevelKind::open];
   return std::max(0.3 * most, open ? most - open->watts.value : 0.8 * most);
 }
 
@@ -67,9 +62,12 @@ void EnergyModel::believe_in_levels() {
   Estimate slope{0, 0.01 * headroom_w_};
   for (const auto& [variable, kind] :
        {std::pair(open_level, LevelKind::open), std::pair(profiled_level, LevelKind::profiled)}) {
-    const std::optional<Level>& level = level_of(device_, kind);
+    // An integrated GPU has no such level: its sensor also covers the CPU, whose load is left to the fit.
+    const std::optional<Level>& level = device_.levels[kind];
     if (!level) {
-      beliefs_.push_back({{{variable, 1}}, 0.25 * headroom_w_, 0.15 * headroom_w_});
+      const std::optional<Level>& idle = device_.levels[LevelKind::idle];
+      const double idle_w = idle ? idle->watts.value : 0.15 * headroom_w_;
+      beliefs_.push_back({{{variable, 1}}, idle_w + 0.1 * headroom_w_, 0.15 * headroom_w_});
       continue;
     }
     const double warmer = level->temperature_c.value_or(kReferenceCelsius) - kReferenceCelsius;
@@ -103,6 +101,7 @@ void EnergyModel::believe_in_slots() {
     for (const CellId id : members[slot]) deviation.add(of_cells_[id].deviation, cells_[id].paced_s);
     for (const CellId id : members[slot])
       add(sum, of_cells_[id].watts, cells_[id].paced_s / deviation.seconds);
+    slot_seconds_.push_back(deviation.seconds);
     of_slots_.push_back({sum.take(), deviation.sum / deviation.seconds});
 
     sum.add(first_slot + slot, 1);
@@ -196,22 +195,36 @@ Estimate EnergyModel::average(const Terms& terms) const {
   return {mean, std::sqrt(variance)};
 }
 
+// The readings only show the sum of cells that share a slot, so the doubt is greatest for a small part of it.
+double EnergyModel::variance_within_slots(CellIds ids) const {
+  TermSum variances, seconds;
+  for (const CellId id : ids) {
+    variances.add(fit_.slots().of(id), square(cells_[id].paced_s * of_cells_[id].deviation));
+    seconds.add(fit_.slots().of(id), cells_[id].paced_s);
+  }
+  const Terms slots = variances.take(), parts = seconds.take();
+  double variance = 0;
+  for (size_t i = 0; i < slots.size(); ++i) {
+    variance += slots[i].factor * std::max(0.0, 1 - parts[i].factor / slot_seconds_[slots[i].variable]);
+  }
+  return variance;
+}
+
 WorkEnergy EnergyModel::of(CellIds ids) const {
   TermSum board;
-  double unslotted = 0;
+
   for (const CellId id : ids) {
     const Cell& cell = cells_[id];
     board.add(open_level, cell.board_s - cell.profiled_s);
     board.add(profiled_level, cell.profiled_s);
     board.add(watts_per_c,
               cell.board_s * (cell.temperature_c.value().value_or(kReferenceCelsius) - kReferenceCelsius));
-    if (!fit_.slots().own(id)) unslotted += square(cell.paced_s * of_cells_[id].deviation);
   }
   Terms work = work_of(ids);
   for (Term& term : work) term.factor *= scale_;
   add(board, work, 1);
   const Estimate total = average(board.take());
-  const double further = unslotted + square(kSteadiness * total.value);
+  const double further = variance_within_slots(ids) + square(kSteadiness * total.value);
   const auto widened = [&](const Estimate& joules) {
     return Estimate{std::max(0.0, joules.value), kZ95 * std::sqrt(square(joules.error) + further)};
   };

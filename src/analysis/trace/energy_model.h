@@ -35,6 +35,7 @@ class EnergyModel {
   void believe_in_units();
   void believe_in_slots();
   Terms work_of(CellIds ids) const;
+  double variance_within_slots(CellIds ids) const;
   void solve();
   Estimate average(const Terms& terms) const;
 
@@ -44,6 +45,7 @@ class EnergyModel {
   double headroom_w_;
   std::vector<Expectation> of_cells_;
   std::vector<Expectation> of_slots_;
+  std::vector<double> slot_seconds_;
   std::vector<Belief> beliefs_;
   std::vector<Candidate> candidates_;  // One for each lag.
   double scale_ = 1;

@@ -5,6 +5,12 @@
 #include "util/text.h"
 
 namespace gpuscope {
+namespace {
+
+// A program that opens ranges and never closes them nests without end.
+constexpr size_t kDeepest = 128;
+
+}  // namespace
 
 std::string WorkNames::text(int64_t id) const {
   const auto name = names_.find(id);
@@ -13,7 +19,7 @@ std::string WorkNames::text(int64_t id) const {
 
 std::vector<int64_t> WorkNames::chain(int64_t range) const {
   std::vector<int64_t> chain;
-  while (range > 0) {
+  while (range > 0 && chain.size() < kDeepest) {
     chain.push_back(range);
     const auto name = names_.find(range);
     // An enclosing range is named first; anything else is damage, and could be a loop.

@@ -10,11 +10,6 @@ namespace {
 // With more untraced time than this, as a part of the traced, the kernels are not all of the work.
 constexpr double kMostUntraced = 0.02;
 
-std::string reason(const TextByKey& reasons, const std::string& key, const std::string& fallback) {
-  const auto found = reasons.find(key);
-  return found != reasons.end() ? found->second : fallback;
-}
-
 const DeviceSummary* find_device(const Summary& summary, int id) {
   for (const auto* devices : {&summary.devices, &summary.unused_devices}) {
     for (const DeviceSummary& device : *devices) {
@@ -40,9 +35,10 @@ struct WorkTable::Fits {
     row.device = id;
     row.pid = trace.cells[ids.front()].key.pid;
     for (const CellId cell : ids) row.time_s += trace.cells[cell].time_s;
-    const TextByKey reasons = device != nullptr ? device->unavailable : TextByKey{};
+
     if (!energy) {
-      row.unavailable["energy_j"] = reason(reasons, "energy_j.total", "no power reading covered this time");
+      row.unavailable["energy_j"] =
+          device != nullptr ? device->unavailable.at("energy_j.total") : "the driver does not list this GPU";
       return row;
     }
     const WorkEnergy joules = energy->of(ids);
@@ -50,7 +46,7 @@ struct WorkTable::Fits {
     if (device->energy.parts[Part::work]) {
       row.work_j = joules.work_j;
     } else {
-      row.unavailable["energy_j.work"] = reason(reasons, "energy_j.work", "the device's work is not known");
+      row.unavailable["energy_j.work"] = device->unavailable.at("energy_j.work");
     }
     return row;
   }
@@ -141,12 +137,13 @@ void WorkTable::add(int device, const DeviceTrace& trace, bool final) {
   for (CellId id = 0; id < trace.cells.size(); ++id) any |= trace.cells[id].key.reported;
   if (!any) return;
   if (trace.cells.unranged() > 0) summary_.data_loss["launches_beyond_range_limit"] += trace.cells.unranged();
-  Fits fits{device,
-            trace,
-            find_device(summary_, device),
-            trace.activity.solve(trace.cells),
-            std::nullopt,
-            reason(summary_.unavailable, "counters", "needs --counters")};
+  Fits fits{
+      device,
+      trace,
+      find_device(summary_, device),
+      trace.activity.solve(trace.cells),
+      std::nullopt,
+      summary_.unavailable.contains("counters") ? summary_.unavailable["counters"] : "needs --counters"};
   if (fits.device != nullptr && fits.device->energy.total) {
     const TraceSummary& totals = trace.timeline.totals();
     const bool complete =
