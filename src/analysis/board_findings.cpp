@@ -71,7 +71,11 @@ Text load_is_time(const DeviceSummary& d) {
 }
 
 Text too_short(const DeviceSummary& d) {
-  if (!d.energy.total || d.duration_s >= kShortRun_s) return {};
+  const auto sensor = d.sources.find("power_w");
+  const MaybeEstimate& work = d.energy.parts[Part::work];
+  const bool slow = sensor != d.sources.end() && sensor->second == name_of(Sensor::rail);
+  const bool wide = work && work->error > 0.2 * work->value;
+  if (d.duration_s >= kShortRun_s || (!slow && !wide)) return {};
   return format(
       "{:.2f} s is too short for this power sensor, so the energy has a wide interval. Loop the work for 5 s "
       "or more, and divide.",

@@ -39,7 +39,7 @@ class ImportCommand : public Command {
     RecordingWriter writer(output_);
     const ImportResult result = import_to(writer);
     writer.close();
-    warn(format("imported {} lines of {}{}", result.lines - result.skipped, result.format,
+    warn(format("imported {} lines ({}){}", result.lines - result.skipped, result.format,
                 output_ == "-" ? "" : format("; `gpuscope report {}` shows them", shell_quoted({output_}))));
     if (result.skipped > 0)
       warn(format("skipped {} of {} lines, first {}", result.skipped, result.lines, result.first_skipped));

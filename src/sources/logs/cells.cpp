@@ -134,10 +134,16 @@ std::optional<Quantity> NumberReader::read(std::string_view cell, char separator
   return Quantity{negative ? -*value : *value, trim(cell)};
 }
 
+// A cell that is shorter than any before it was cut, if the rows so far are many or alike enough to tell.
 bool CutDetector::cut(const Line& line, const Cells& cells) {
-  const size_t size = cells.empty() ? 0 : cells.back().size();
-  if (!line.ended) return size < shortest_;
-  shortest_ = std::min(size, shortest_.value_or(size));
+  const std::string_view last = cells.empty() ? std::string_view() : cells.back();
+  if (is_placeholder(last)) return false;
+  if (!line.ended) return last.size() < shortest_ && (rows_ >= 20 || shortest_ == longest_ || decimals_ > 0);
+  const size_t decimals = last.size() - std::min(last.size(), last.find_last_of(".,"));
+  if (rows_++ == 0) shortest_ = last.size(), decimals_ = decimals;
+  if (decimals != decimals_) decimals_ = 0;
+  shortest_ = std::min(shortest_, last.size());
+  longest_ = std::max(longest_, last.size());
   return false;
 }
 

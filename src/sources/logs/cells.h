@@ -53,7 +53,10 @@ class CutDetector {
   bool cut(const Line& line, const Cells& cells);
 
  private:
-  std::optional<size_t> shortest_;
+  size_t rows_ = 0;
+  size_t shortest_ = 0;
+  size_t longest_ = 0;
+  size_t decimals_ = 0;  // The same in every row so far, or else 0.
 };
 
 }  // namespace gpuscope

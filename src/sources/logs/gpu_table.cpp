@@ -12,6 +12,7 @@ namespace gpuscope {
 namespace {
 
 constexpr size_t kMostGpusInSweep = 16;
+constexpr Nanos kLongestInSweep = 200 * kMillisecond;
 constexpr int kMostGpus = 200;  // MIG instances are numbered from here, and compute instances after them.
 
 /// A quantile of the time from the row before to every `stride`th row.
@@ -29,7 +30,7 @@ int gpus_by_stamps(const std::vector<GpuRow>& rows) {
     Nanos within = 0;
     for (size_t place = 1; place < gpus; ++place)
       within = std::max(within, step_quantile(rows, place, gpus, 0.5));
-    if (within < 200 * kMillisecond && step_quantile(rows, gpus, gpus, 0.2) > 3 * within) return gpus;
+    if (within < kLongestInSweep && step_quantile(rows, gpus, gpus, 0.2) > 3 * within) return gpus;
   }
   return 1;
 }
@@ -53,12 +54,9 @@ class GpuTable : public LogParser {
   std::string why_empty() const override { return "no row fits its header"; }
 
   bool parse(const Line& line, LogSink& sink) override {
-    if (rows_.read_header(line.text)) return true;
+    if (rows_.read_header(line.text)) return regain_turn(), true;
     const std::optional<GpuRow> row = rows_.read_row(line);
-    // With nothing to name a GPU by, a damaged row still takes its turn.
-    if (!row && rows_.dialect() && gpus_ > 1 && separator_of(line.text) != ' ' &&
-        is_digit(trim(line.text)[0]))
-      ++turn_;
+    keep_turn(line, row);
     const std::optional<int> device = row ? identify(*row) : std::nullopt;
     if (!device) return false;
     if (in_sweep_.empty() || in_sweep_.contains(*device)) {
@@ -72,6 +70,23 @@ class GpuTable : public LogParser {
   }
 
  private:
+  // With nothing to name a GPU by, rows take turns. A damaged row has one too; in case that was guessed
+  // wrongly, the count starts anew at the next header or pause.
+  void keep_turn(const Line& line, const std::optional<GpuRow>& row) {
+    if (!row) {
+      unsure_ = true;
+      if (!in_sweep_.empty() && separator_of(line.text) != ' ' && is_digit(trim(line.text)[0])) ++turn_;
+    } else if (row->stamp) {
+      if (row->stamp->time - last_stamp_ > kLongestInSweep) regain_turn();
+      last_stamp_ = row->stamp->time;
+    }
+  }
+
+  void regain_turn() {
+    if (unsure_) turn_ = 0;
+    unsure_ = false;
+  }
+
   std::optional<int> identify(const GpuRow& row) {
     if (rows_.has(Field::index)) {
       const Maybe index = parse_number(row.text(Field::index));
@@ -89,8 +104,7 @@ class GpuTable : public LogParser {
   void introduce(const GpuRow& row, int id, Batch& batch) const {
     Device device{.id = id, .name = row.text(Field::name), .uuid = row.text(Field::uuid)};
     device.mig = !row.entity.empty();
-    if (device.name.empty())
-      device.name = device.mig ? row.entity + ' ' + row.text(Field::index) : "NVIDIA GPU";
+    if (device.name.empty()) device.name = device.mig ? row.entity + ' ' + row.text(Field::index) : "unnamed";
     device.pci_bus_id = row.text(Field::bus_id);
     device.scope = "board";
     device.driver = row.text(Field::driver);
@@ -134,6 +148,8 @@ class GpuTable : public LogParser {
   Dialect dialect_;
   int gpus_;
   int64_t turn_ = 0;
+  bool unsure_ = false;
+  Nanos last_stamp_ = 0;
   std::map<std::string, int> by_key_;
   std::set<int> in_sweep_;
   std::set<int> introduced_;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "sources/logs/cells.h"
 #include "sources/logs/log_parser.h"
 #include "util/files.h"
 #include "util/text.h"
@@ -73,16 +74,22 @@ ImportResult import_log(const LogInput& input, LogKind kind, const LogOptions& o
   LogSink sink(RowClock(options, parser->periodic()), gauge_stride(input.size), deliver);
 
   ImportResult result{parser->name()};
+  int64_t unreadable_rows = 0;
   for (;; feed()) {
     while (const std::optional<Line> line = lines.next()) {
       ++result.lines;
       if (parser->parse(*line, sink)) continue;
+      if (is_digit(trim(line->text)[0]) && separator_of(line->text) != ' ') ++unreadable_rows;
       if (result.skipped++ == 0)
         result.first_skipped = format("line {}: {}", line->number, shortened(trim(line->text), 60));
     }
     if (!more || (sink.empty() && result.lines > kMostLinesBeforeReading)) break;
   }
   if (sink.empty()) throw Error(parser->why_empty());
+  if (unreadable_rows > result.lines - result.skipped) {
+    throw Error(
+        format("most of its rows do not fit the others' columns or numbers, first {}", result.first_skipped));
+  }
   if (result.skipped > 0) sink.batch().add(Loss{"skipped_lines", result.skipped});
   sink.batch().add(Note{kNoDevice, NoteKind::info, "log_format", result.format});
   sink.finish();

@@ -118,7 +118,8 @@ bool MeterRows::read_header(std::string_view line) {
   if (options_.power_column.empty() ? std::ranges::any_of(layout_.headings, is_load)
                                     : named(options_.power_column).has_value())
     return true;
-  if (!has_read_ && layout_.names.size() > 1 && separator != ' ' && !layout.headed) {
+  if (!has_read_ && !layout.headed) {
+    unknown_headings_ = separator == ' ' ? 1 : layout_.names.size();
     problem_ =
         format("none of its columns ({}) is {}; give --time-column and --power-column",
                shortened(join(layout_.names, ", "), 200),
@@ -146,7 +147,10 @@ void MeterRows::infer_layout(std::string_view line) {
   const bool lone = !cells.empty() && is_value(cells.back()) &&
                     layout.headings.back().measure == Measure::other &&
                     (cells.size() == 1 || (cells.size() == 2 && layout.headings[0].measure == Measure::time));
-  if (lone) layout.headings.back().measure = options_.volts ? Measure::current : Measure::power;
+  // Under a heading that names something else, a number is not taken for watts unless the user says so.
+  const bool told = live_ || options_.volts || !options_.unit.empty();
+  if (lone && (told || unknown_headings_ != cells.size()))
+    layout.headings.back().measure = options_.volts ? Measure::current : Measure::power;
   if (!std::ranges::any_of(layout.headings, is_load) && !column_number(options_.power_column)) return;
   if (layout.keyed) stamps_.assume_month_first();  // SPEC's PTDaemon writes these.
   layout_ = std::move(layout);

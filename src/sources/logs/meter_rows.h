@@ -46,6 +46,7 @@ class MeterRows {
   bool live_;
   Layout layout_;
   bool has_read_ = false;
+  size_t unknown_headings_ = 0;  // In the last line of words that named no reading.
   std::string problem_;
   NumberReader numbers_;
   StampReader stamps_;

@@ -164,18 +164,27 @@ std::optional<std::string_view> read_row(std::string_view line, Row& row) {
 
 class Tegrastats : public LogParser {
  public:
-  Tegrastats(const LogOptions& options, std::vector<Rail> rails)
-      : stamps_(options), found_(std::move(rails)) {
+  Tegrastats(const Preview& preview, const LogOptions& options) : stamps_(options) {
     stamps_.assume_month_first();
+    const StampReader unused = stamps_;
+    int stamped = 0;
+    for (const std::string& line : preview) {
+      const std::optional<std::string_view> prefix = read_row(line, row_);
+      if (!prefix) continue;
+      stamped += stamp(*prefix) ? 1 : -1;
+      for (const auto& [name, milliwatts] : row_.rails_mw) add_rail({std::string(name)}, found_);
+    }
+    stamped_ = stamped > 0;
+    stamps_ = unused;
   }
 
   std::string name() const override { return "tegrastats"; }
 
   bool parse(const Line& line, LogSink& sink) override {
-    const int earlier_fields = row_.fields;
     const std::optional<std::string_view> prefix = read_row(line.text, row_);
-    if (!prefix || (!line.ended && row_.fields < earlier_fields) || !sink.begin_sweep(stamp(*prefix)))
-      return false;
+    if (!prefix || is_cut(line)) return false;
+    const std::optional<Stamp> time = stamped_ ? stamp(*prefix) : std::nullopt;
+    if (time.has_value() != stamped_ || !sink.begin_sweep(time)) return false;
     if (!std::exchange(introduced_, true)) introduce(sink);
     add_power(sink);
     add_readings(sink);
@@ -183,6 +192,14 @@ class Tegrastats : public LogParser {
   }
 
  private:
+  // A last line with no line end is whole if it has as many fields as the one before, and ends alike.
+  bool is_cut(const Line& line) {
+    const char last = trim(line.text).back();
+    const auto [fields, ending] = std::exchange(shape_, {row_.fields, is_digit(last) ? '0' : last});
+    return !line.ended && fields > 0 &&
+           (shape_.first < fields || (shape_.first == fields && shape_.second != ending));
+  }
+
   // tegrastats' own, or one that a wrapper such as ts put there.
   std::optional<Stamp> stamp(std::string_view prefix) {
     const size_t first = prefix.find_first_not_of(" \t[\"");
@@ -272,6 +289,8 @@ class Tegrastats : public LogParser {
   StampReader stamps_;
   std::vector<Rail> found_;
   Row row_;
+  std::pair<int, char> shape_;
+  bool stamped_ = false;  // Most lines are.
   bool introduced_ = false;
   bool late_rail_ = false;
   Rails rails_;
@@ -284,14 +303,8 @@ class Tegrastats : public LogParser {
 
 std::unique_ptr<LogParser> tegrastats_parser(const Preview& preview, const LogOptions& options) {
   Row row;
-  bool found = false;
-  std::vector<Rail> rails;
-  for (const std::string& line : preview) {
-    if (!read_row(line, row)) continue;
-    found = true;
-    for (const auto& [name, milliwatts] : row.rails_mw) add_rail({std::string(name)}, rails);
-  }
-  return found ? std::make_unique<Tegrastats>(options, rails) : nullptr;
+  const auto is_row = [&](const std::string& line) { return read_row(line, row).has_value(); };
+  return std::ranges::any_of(preview, is_row) ? std::make_unique<Tegrastats>(preview, options) : nullptr;
 }
 
 }  // namespace gpuscope
