@@ -44,8 +44,11 @@ const std::string& ProcessDirectory::user_name(unsigned uid) {
 void ProcessDirectory::look_up(const ProcessReading& process, Entry& entry, const ProcessTree& tree,
                                Batch& batch) {
   const int pid = process.pid;
-  const bool witnessed = witnessed_.contains(pid);
   const std::optional<ProcessStatus> status = read_status(pid);
+  // A living process with the pid of one that has exited is someone else.
+  const auto heard = witnessed_.find(pid);
+  const bool witnessed =
+      heard != witnessed_.end() && (heard->second == kNever || !status || status->state == 'Z');
   if (!status && entry.start_ticks >= 0) return;  // It is on its way out.
   if (status && status->start_ticks == entry.start_ticks) {
     if (entry.owner == Owner::other && tree.contains(pid)) entry.owner = Owner::own;
@@ -74,11 +77,14 @@ void ProcessDirectory::label(Batch& batch, const ProcessTree& tree) {
   }
   for (ProcessReading& process : batch.all<ProcessReading>()) {
     Entry& entry = entries_[process.pid];
-    const bool settled = entry.start_ticks >= 0 && time - entry.checked < kRecheck;
+    // A pid that left the list and came back may have been reused.
+    const bool settled =
+        entry.start_ticks >= 0 && entry.listed >= last_list_ && time - entry.checked < kRecheck;
     if (!settled) look_up(process, entry, tree, batch), entry.checked = time;
     entry.listed = time;
     process.owner = entry.owner;
   }
+  if (!batch.all<StateReading>().empty()) last_list_ = time;
   std::erase_if(entries_, [&](const auto& entry) { return time - entry.second.listed > kForget; });
   std::erase_if(witnessed_, [&](const auto& entry) { return time - entry.second > kForget; });
 }

@@ -29,6 +29,7 @@ class ProcessDirectory {
 
   bool command_lines_;
   bool namespaced_ = in_pid_namespace();
+  Nanos last_list_ = 0;
   std::map<int, Entry> entries_;
   std::map<int, Nanos> witnessed_;  // Until when a pid is known to be ours.
   std::map<unsigned, std::string> users_;

@@ -90,7 +90,15 @@ bool in_pid_namespace() {
 
 void ProcessTree::follow(int root, bool with_root) {
   with_root_ = with_root;
+  root_start_ticks_ = read_status(root).value_or(ProcessStatus{}).start_ticks;
   root_ = root;
+}
+
+int ProcessTree::living_root() const {
+  const int root = root_;
+  if (root == 0 || root == getpid()) return root;
+  const std::optional<ProcessStatus> status = read_status(root);
+  return status && status->start_ticks != root_start_ticks_ ? 0 : root;
 }
 
 void ProcessTree::disown(int pid) {
@@ -98,7 +106,7 @@ void ProcessTree::disown(int pid) {
 }
 
 bool ProcessTree::contains(int pid) const {
-  const int root = root_;
+  const int root = living_root();
   if (root == 0 || pid == root) return root != 0 && with_root_;
   for (int depth = 0; depth < kDeepest; ++depth) {
     const auto status = read_status(pid);
@@ -110,7 +118,7 @@ bool ProcessTree::contains(int pid) const {
 }
 
 std::vector<int> ProcessTree::members() const {
-  const int root = root_;
+  const int root = living_root();
   if (root == 0) return {};
   Children children;
   std::vector<int> waiting{root}, alive;

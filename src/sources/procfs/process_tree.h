@@ -35,6 +35,10 @@ class ProcessTree {
   std::vector<int> members() const;
 
  private:
+  /// 0 once its pid names another process.
+  int living_root() const;
+
+  std::atomic<int64_t> root_start_ticks_ = 0;
   std::atomic<int> root_ = 0;
   std::atomic<bool> with_root_ = false;
 };
