@@ -109,7 +109,8 @@ const std::shared_ptr<ProcessTree>& Monitor::tree() const { return state_->tree;
 const Analyzer& Monitor::analyzer() const { return state_->analyzer; }
 
 std::optional<std::string> Monitor::why_no_devices() const {
-  if (!state_->analyzer.devices().empty()) return std::nullopt;
+  const auto cpu_only = [](const Device& device) { return device.scope == "whole host"; };
+  if (!std::ranges::all_of(state_->analyzer.devices(), cpu_only)) return std::nullopt;
   return format("no GPU to measure: {}; `gpuscope doctor` says more",
                 state_->analyzer.summary().unavailable["devices"]);
 }

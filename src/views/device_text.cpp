@@ -62,6 +62,17 @@ std::vector<std::string> part_row(const DeviceSummary& device, Part part, std::s
           dim(std::string(whole_board ? "above idle, CPU and GPU together" : describe(part).meaning), style)};
 }
 
+std::string facts_text(const TextByKey& facts, const TextStyle& style) {
+  std::string text;
+  for (const auto& [key, fact] : facts) {
+    if (key == "to_pin_clocks" || key == "log_format") continue;  // A finding gives the first where it helps.
+    std::string label = key;
+    std::ranges::replace(label, '_', ' ');
+    text += paragraph(printable(format("{}: {}", label, fact)), 2, style);
+  }
+  return text;
+}
+
 bool worth_a_row(const MaybeEstimate& joules) { return joules && joules->value != 0; }
 
 }  // namespace
@@ -148,9 +159,7 @@ std::string board_text(const DeviceSummary& device, const TextStyle& style) {
     rows.push_back({"CPU clock", format("{:.0f} MHz", device.gauges.at("cpu_clock_mhz").mean)});
   }
   std::string text = table(rows, "lr", 2);
-  for (const auto& [key, fact] : device.info)
-    text += paragraph(printable(format("{}: {}", key, fact)), 2, style);
-  return text;
+  return text + facts_text(device.info, style);
 }
 
 std::string domains_text(const std::vector<DeviceSummary>& domains, const TextStyle& style) {
@@ -168,9 +177,7 @@ std::string domains_text(const std::vector<DeviceSummary>& domains, const TextSt
 }
 
 std::string notes_text(const Summary& summary, const TextStyle& style) {
-  std::string text;
-  for (const auto& [key, fact] : summary.info)
-    text += paragraph(printable(format("{}: {}", key, fact)), 2, style);
+  std::string text = facts_text(summary.info, style);
   for (const auto& [key, why] : summary.unavailable) {
     const std::string what = key == "devices" ? "No GPU was measured" : format("Not measured ({})", key);
     text += paragraph(printable(format("{}: {}.", what, why)), 2, style);

@@ -78,7 +78,7 @@ Json work_json(const WorkSummary& work) {
   Json json;
   json["name"] = work.name;
   json["full_name"] = work.full_name;
-  json["kind"] = work.host_time_s ? "range" : name_of(work.kind);
+  json["kind"] = name_of(work.kind);
   json["device"] = work.device == kNoDevice ? Json() : Json(work.device);
   json["pid"] = work.pid;
   json["count"] = work.count;
@@ -186,6 +186,7 @@ Json as_json(const Summary& summary) {
   json["power_domains"] = list_of(summary.power_domains, domain_json);
   json["kernels"] = list_of(summary.kernels, work_json);
   json["ranges"] = list_of(summary.ranges, work_json);
+  for (Json& range : json["ranges"]) range["kind"] = "range";
   json["traces"] = list_of(summary.traces, trace_json);
   json["findings"] = list_of(summary.findings, finding_json);
   json["data_loss"] = summary.data_loss;

@@ -99,7 +99,8 @@ std::string row_text(RowFormat layout, const DeviceSummary& device, std::optiona
 
 std::string csv_cell(std::string_view text) {
   std::string cell = printable(text);
-  if (const std::string_view start = trim(cell); start.find_first_of("=+-@") == 0) cell.insert(0, "'");
+  if (const std::string_view start = trim(cell); start.find_first_of("=+-@") == 0)
+    cell.insert(cell.begin(), '\'');
   if (cell.find_first_of(",;\"") == std::string::npos) return cell;
   const std::vector<std::string_view> pieces = split(cell, '"');
   return '"' + join({pieces.begin(), pieces.end()}, "\"\"") + '"';
