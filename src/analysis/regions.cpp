@@ -93,23 +93,30 @@ std::vector<Stretch> RegionTimes::take(Nanos limit) {
   return over;
 }
 
-void RegionSums::add(const Analyzer& analyzer, const std::vector<int>& devices, const Stretch& stretch) {
-  const Nanos inside = stretch.end - stretch.start - stretch.gaps;
+void RegionSums::add(const Analyzer& analyzer, int device, const Stretch& stretch) {
   const Nanos length = std::max(kShortestBurst, stretch.end - stretch.start);
-  const double fraction = static_cast<double>(inside) / length;
+  const double fraction = static_cast<double>(stretch.end - stretch.start - stretch.gaps) / length;
   // Power and activity in the gaps may have been anything from nothing to twice the mean.
   const double doubt = std::min(fraction, 1 - fraction);
-  count_ += stretch.count;
-  time_ += inside;
-  for (const int device : devices) {
-    Tally tally = analyzer.measure(device, stretch.start, stretch.start + length);
-    DeviceSums& sums = devices_[device];
-    sums.activity_doubt_s += fraction * sharpen_activity(analyzer, device, tally);
-    const PhaseTally whole = tally.whole();
-    sums.activity_doubt_s += doubt * whole.activity[Share::busy].sum;
-    sums.inside_j += fraction * whole.power.sum;
-    sums.gap_doubt_j += doubt * whole.power.sum;
-    sums.tally += tally;
+  Tally tally = analyzer.measure(device, stretch.start, stretch.start + length);
+  DeviceSums& sums = devices_[device];
+  sums.activity_doubt_s += fraction * sharpen_activity(analyzer, device, tally);
+  const PhaseTally whole = tally.whole();
+  sums.activity_doubt_s += doubt * whole.activity[Share::busy].sum;
+  sums.inside_j += fraction * whole.power.sum;
+  sums.gap_doubt_j += doubt * whole.power.sum;
+  sums.tally += tally;
+}
+
+void RegionSums::add(const Analyzer& analyzer, const std::vector<Stretch>& stretches) {
+  if (stretches.empty()) return;
+  const std::vector<Device> devices = analyzer.devices();
+  for (const Stretch& stretch : stretches) {
+    count_ += stretch.count;
+    time_ += stretch.end - stretch.start - stretch.gaps;
+    for (const Device& device : devices) {
+      if (device.kind != DeviceKind::domain) add(analyzer, device.id, stretch);
+    }
   }
 }
 
@@ -123,6 +130,9 @@ RegionSummary RegionSums::describe(const Analyzer& analyzer, std::string name, T
     const double error = time_ > 0 ? std::min(1.0, sums.activity_doubt_s / summary.seconds) : 1;
     summary.devices.push_back({std::move(figures), error});
   }
+  const auto used = [&](const RegionDevice& device) { return device.figures.used || devices_.size() == 1; };
+  if (std::ranges::count_if(summary.devices, used) == 1)
+    summary.device = std::ranges::find_if(summary.devices, used)->figures.device.id;
   return summary;
 }
 

@@ -48,6 +48,7 @@ struct RegionSummary {
   int64_t count = 0;
   double seconds = 0;
   std::vector<RegionDevice> devices;  ///< Every GPU.
+  std::optional<int> device;          ///< If only one was used.
 };
 
 /// One device by its id or, for kNoDevice, the used ones as one (all, if none was used).
@@ -56,7 +57,7 @@ std::optional<RegionDevice> choose_devices(const std::vector<RegionDevice>& devi
 /// Adds up a region's stretches.
 class RegionSums {
  public:
-  void add(const Analyzer& analyzer, const std::vector<int>& devices, const Stretch& stretch);
+  void add(const Analyzer& analyzer, const std::vector<Stretch>& stretches);
   RegionSummary describe(const Analyzer& analyzer, std::string name, Timing timing) const;
 
  private:
@@ -66,6 +67,8 @@ class RegionSums {
     double gap_doubt_j = 0;
     double activity_doubt_s = 0;
   };
+
+  void add(const Analyzer& analyzer, int device, const Stretch& stretch);
 
   int64_t count_ = 0;
   Nanos time_ = 0;

@@ -69,6 +69,7 @@ void Sampler::sample(const SourceOptions& sources) {
       poll();
       changed_.notify_all();
     }
+    book_.read_markers();
     over_ = "sampling was stopped";
   } catch (const std::exception& error) {
     if (!lock) lock.lock();
@@ -96,7 +97,7 @@ void Sampler::poll() {
   const Analyzer& analyzer = monitor_->analyzer();
   measured_to_ = gpus_.empty() ? now() : analyzer.settled() - kStretchMargin;
   for (const Due& due : book_.take_due(measured_to_)) {
-    for (const Stretch& stretch : due.stretches) due.account->sums.add(analyzer, gpus_, stretch);
+    due.account->sums.add(analyzer, due.stretches);
     due.account->complete = due.last;
   }
 }

@@ -48,9 +48,7 @@ Json region_json(const RegionSummary& region) {
   const std::optional<RegionDevice> device = choose_devices(region.devices, kNoDevice);
   if (!device) return json;
   const Json figures = as_json(device->figures);
-  const auto used =
-      std::ranges::count_if(region.devices, [](const RegionDevice& d) { return d.figures.used; });
-  if (used == 1 || region.devices.size() == 1) json["device"] = device->figures.device.id;
+  if (region.device) json["device"] = *region.device;
   json["activity_error"] = device->activity_error;
   for (const char* key : {"shared", "activity", "own_activity", "power_w", "energy_j", "added_j",
                           "energy_error_j", "sources", "bounds", "unavailable"}) {
