@@ -107,7 +107,7 @@ def step_seconds(trainer: subprocess.Popen[str]) -> float:
 
 
 def slowdown(bench: Bench) -> None:
-    """Two trainers take turns. Counters act on the whole GPU, so they are on only in the traced one's turns."""
+    """Two trainers take turns. Counters act on the whole GPU, so they only run in the traced one's."""
     command = training("--batch", 256, "--steps", 8, "--serve")
     with contextlib.ExitStack() as stack:
         plain, traced = (

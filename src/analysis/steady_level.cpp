@@ -19,11 +19,12 @@ Tally sum_of(std::span<const Tally> slices) {
 
 }  // namespace
 
-std::string disturbance(std::span<const Tally> slices, LevelKind kind) {
+std::string disturbance(std::span<const Tally> slices, LevelKind kind, bool only_graphics) {
   const Tally sum = sum_of(slices);
   const double busy = sum.whole().activity[Share::busy].value().value_or(0);
   if (busy > kMostBusy) return format("it is in use ({:.0f}% busy)", 100 * busy);
-  if (kind == LevelKind::idle && sum.sum({Phase::others_idle, Phase::others_work}).seconds > 0) {
+  if (kind == LevelKind::idle && !only_graphics &&
+      sum.sum({Phase::others_idle, Phase::others_work}).seconds > 0) {
     return "it is in use (a process holds a context)";
   }
   return "";

@@ -56,6 +56,7 @@ class Samplers {
   /// `gpus` are ID=UUID.
   Samplers(Nanos period, const std::vector<std::string_view>& gpus) {
     std::vector<std::pair<int, std::string>> wanted;
+    wanted.reserve(gpus.size());
     for (const std::string_view gpu : gpus) {
       wanted.emplace_back(parse_number(split(gpu, '=').front()).value_or(0), split(gpu, '=').back());
     }

@@ -21,6 +21,16 @@ constexpr Nanos kBrief = 600 * kMillisecond;
 constexpr int kPatience = 6;
 constexpr Nanos kTimeToOpen = 60 * kSecond;
 
+bool lists(const Batch& poll, const Device& device, bool graphics) {
+  return std::ranges::any_of(poll.all<ProcessReading>(), [&](const ProcessReading& process) {
+    return process.device == device.id && process.graphics == graphics;
+  });
+}
+
+bool only_graphics(const Batch& poll, const Device& device) {
+  return lists(poll, device, true) && !lists(poll, device, false);
+}
+
 /// A monitor, and the devices that are still being calibrated with it. The steps say what state a board is
 /// in, so this works where the driver's process list does not.
 class Bench {
@@ -58,7 +68,7 @@ class Bench {
         std::erase_if(slices,
                       [&](const Tally& slice) { return slice.end <= std::max(from, end - duration); });
         if (end < from + std::min(duration, kBrief) && !last_chance) return false;
-        subject->problem = disturbance(slices, kind);
+        subject->problem = disturbance(slices, kind, only_graphics(monitor_.latest(), subject->device));
         const Result<Level> level = steady_level(slices, kind);
         const bool long_enough = end >= from + duration;
         if (subject->problem.empty() && level && long_enough) subject->levels[kind] = *level;
@@ -139,9 +149,8 @@ bool needs_calibration(const Device& device, const SourceOptions& sources, const
   const auto lacks = [&](LevelKind kind) {
     return std::ranges::count(stored, kind, &StoredLevel::kind) == 0;
   };
-  const bool free =
-      std::ranges::count(first_poll.all<ProcessReading>(), device.id, &ProcessReading::device) == 0;
-  return device.kind == DeviceKind::gpu && !device.mig && free &&
+
+  return device.kind == DeviceKind::gpu && !device.mig && !lists(first_poll, device, false) &&
          (lacks(LevelKind::open) || (sources.counter_period && lacks(LevelKind::profiled)));
 }
 

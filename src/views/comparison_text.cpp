@@ -77,6 +77,9 @@ std::string mean_text(Measure measure, const Statistic& statistic, const TextSty
   const char* const bound = statistic.bound.empty()      ? ""
                             : statistic.bound == "upper" ? "at most "
                                                          : "at least ";
+  if (statistic.mean && statistic.error && measure >= Measure::added && measure <= Measure::total) {
+    return bound + joules_text(Estimate{*statistic.mean, *statistic.error}, style);
+  }
   std::string text = bound + value_text(measure, statistic.mean);
   if (statistic.error) text += format(" {} {}", plus_minus(style), value_text(measure, statistic.error));
   return text;

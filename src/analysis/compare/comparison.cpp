@@ -25,9 +25,9 @@ std::string reason_for(const DeviceSummary& device, const std::string& key) {
 Result<Estimate> activity_of(const Summary& run, const DeviceSummary& device, Share share,
                              const std::string& key) {
   if (const Maybe own = device.own_activity[share]) return Estimate{*own};
+  if (run.verdict.gpu_used == Answer::no) return Estimate{};
   const Maybe whole = device.activity[share];
   if (!whole) return failure(reason_for(device, key));
-  if (run.verdict.gpu_used == Answer::no) return Estimate{};
   const bool follows_processes = run.session.mode == Mode::run || run.session.mode == Mode::attach;
   if (follows_processes && device.shared == true) return failure(reason_for(device, "own_" + key));
   return Estimate{*whole};
@@ -76,6 +76,18 @@ Result<Estimate> figure_of(const Summary& run, const Devices& devices, Measure m
   return sum;
 }
 
+/// A run's GPUs or, on a machine that shows none, its meter.
+Devices measured_in(const Summary& run) {
+  Devices devices;
+  for (const auto* list : {&run.devices, &run.unused_devices}) {
+    for (const DeviceSummary& device : *list) devices.push_back(&device);
+  }
+  for (const DeviceSummary& domain : run.power_domains) {
+    if (devices.empty() && domain.device.name == "meter") devices.push_back(&domain);
+  }
+  return devices;
+}
+
 /// The GPUs that any run used. Every run is measured on all of them, so that one that stays on the CPU, or
 /// takes fewer GPUs, is compared over the same boards.
 class Boards {
@@ -83,20 +95,20 @@ class Boards {
   explicit Boards(const std::vector<Trials>& trials) {
     for (const Trials& candidate : trials) {
       for (const Summary& run : candidate.runs) {
-        for (const DeviceSummary& used : run.devices) {
-          if (!has(used.device)) boards_.push_back(used.device);
+        for (const DeviceSummary* device : measured_in(run)) {
+          // Where the sensor covers the CPU too, a run that stays there still shows.
+          const bool used = std::ranges::count(run.devices, device->device.id,
+                                               [](const auto& d) { return d.device.id; }) > 0;
+          if ((used || device->device.kind != DeviceKind::gpu) && !has(device->device))
+            boards_.push_back(device->device);
         }
       }
     }
   }
 
   Devices of(const Summary& run) const {
-    Devices devices;
-    for (const auto* list : {&run.devices, &run.unused_devices}) {
-      for (const DeviceSummary& device : *list) {
-        if (has(device.device)) devices.push_back(&device);
-      }
-    }
+    Devices devices = measured_in(run);
+    std::erase_if(devices, [&](const DeviceSummary* device) { return !has(device->device); });
     return devices;
   }
 

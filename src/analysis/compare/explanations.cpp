@@ -136,8 +136,7 @@ void add_doubts(const std::vector<Trials>& trials, std::vector<Finding>& finding
       trials, "failed", "the command failed, so they may not have done the whole job.",
       [](const Summary& run) { return run.exit_code.value_or(0) != 0; }, findings);
   warn_of(
-      trials, "gpu_not_used",
-      "the GPU was not used, and the CPU's energy is not counted. `gpuscope run` says why.",
+      trials, "gpu_not_used", "the GPU was not used. `gpuscope run` says why.",
       [](const Summary& run) { return run.verdict.gpu_used == Answer::no; }, findings);
   warn_of(trials, "shared",
           "other processes were on the GPU too. Time, power and the board total include their effect.",
