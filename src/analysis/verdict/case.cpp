@@ -95,12 +95,16 @@ bool Case::gpu_reachable() const {
          facts.find(Clue::device_node, opens) != nullptr;
 }
 
+bool Case::readings_whole() const {
+  return std::ranges::none_of(summary.data_loss, [](const auto& entry) { return entry.second > 0; });
+}
+
 bool Case::lists_reliable() const {
   const auto plain = [](const Device& gpu) { return gpu.kind == DeviceKind::gpu && !gpu.mig; };
   const auto could_be_ours = [&](const auto& entry) {
     return entry.second.foreign && (attached() || entry.second.newcomer);
   };
-  return facts.lists_read && !facts.lists_failed && node("/dev/dxg") == nullptr &&
+  return facts.lists_read && readings_whole() && !facts.lists_failed && node("/dev/dxg") == nullptr &&
          std::ranges::all_of(facts.gpus, plain) && std::ranges::none_of(facts.neighbours, could_be_ours);
 }
 
@@ -111,10 +115,17 @@ bool Case::witnessed() const {
 }
 
 bool Case::unwatched_cuda() const {
+  const auto arrived = [](const auto& entry) { return entry.second.may_be_ours(); };
+  if (!attached() && !witnessed() && library("libcuda") != nullptr &&
+      std::ranges::any_of(facts.neighbours, arrived))
+    return true;
   return std::ranges::any_of(facts.subjects, [&](const auto& entry) {
     const Subject& subject = entry.second;
     if (subject.watched && !subject.lapsed && witnessed()) return false;
     if (subject.started) return true;
+    if (subject.refused) return false;
+    // It called cuInit, and was gone before the witness could say what came of that.
+    if (subject.watched || subject.lapsed) return !hiding_value();
     if (!subject.opened) return false;
     // An open node with no word from the witness: a failed cuInit, a forked child, or a reader of NVML.
     if (witnessed() && !subject.dropped)

@@ -51,6 +51,8 @@ struct Case {
 
   /// Whether there is a GPU that a process could have opened, even if we cannot measure it.
   bool gpu_reachable() const;
+  /// Whether no source hung, failed or left a gap.
+  bool readings_whole() const;
   /// Whether the driver would have listed any measured process that held a context, by its own pid.
   bool lists_reliable() const;
   /// Whether any process that started CUDA in the usual way would have been heard from.

@@ -27,8 +27,8 @@ constexpr std::array kCauses{
     CAUSE(cannot_attribute, doubt),
     CAUSE(ready_but_idle, doubt),
     CAUSE(kernels_unwatched, doubt),
-    CAUSE(cannot_inspect, doubt),
     CAUSE(too_short, doubt),
+    CAUSE(cannot_inspect, doubt),
     // The driver works.
     CAUSE(driver_mismatch, machine),
     CAUSE(container_lost_gpu, machine),

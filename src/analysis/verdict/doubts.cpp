@@ -153,7 +153,8 @@ Shown ready_but_idle(const Case& c) {
   const auto silent = [](const auto& entry) {
     return entry.second.sm_counted && entry.second.last_sign == -kNever;
   };
-  const bool certain = !c.facts.work.empty() && std::ranges::all_of(c.facts.work, silent);
+  const bool certain =
+      c.readings_whole() && !c.facts.work.empty() && std::ranges::all_of(c.facts.work, silent);
   const auto holder = std::ranges::find_if(
       c.facts.subjects, [](const auto& entry) { return entry.second.started || entry.second.opened; });
   const std::optional<ProcessReading>& listing = c.facts.listing;

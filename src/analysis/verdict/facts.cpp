@@ -49,6 +49,7 @@ void Facts::add(const Evidence& evidence) {
   const Clue clue = evidence.clue;
   if (clue == Clue::watching) subject(evidence.pid).watched = true;
   if (clue == Clue::not_watching) subject(evidence.pid).lapsed = true;
+  if (clue == Clue::call_failed && evidence.text == "cuInit") subject(evidence.pid).refused = true;
   if (clue == Clue::witness_dropped) subject(evidence.pid).dropped = true;
   if (clue == Clue::initialised || clue == Clue::context) subject(evidence.pid).started = true;
   if (clue == Clue::device_open && is_cuda_node(evidence.text)) subject(evidence.pid).opened = true;

@@ -15,6 +15,7 @@ struct Subject {
   bool dropped = false;  ///< Its environment lost the witness.
   bool opened = false;   ///< It held a CUDA device node.
   bool started = false;  ///< It initialised CUDA, or the driver listed it.
+  bool refused = false;  ///< Its cuInit failed.
 };
 
 /// A process on a GPU that is not known to be one of the measured ones.
@@ -22,6 +23,8 @@ struct Neighbour {
   std::string name;
   bool foreign = false;   ///< Its pid is from another namespace, so it may be ours after all.
   bool newcomer = false;  ///< It came after the start.
+
+  bool may_be_ours() const { return foreign && newcomer; }
 };
 
 /// When one GPU worked, for anyone.

@@ -173,12 +173,12 @@ Shown gpu_exclusive(const Case& c) {
 
 Shown fork_after_init(const Case& c) {
   const Evidence* fork = c.facts.last(Clue::forked);
-  // Frameworks provoke error 3 on purpose before cuInit, so only one from another process counts.
-  const Evidence* parent = c.facts.last(Clue::initialised);
+  const Evidence* parent = c.facts.last(Clue::cuda_starting);
+  // Frameworks provoke error 3 on purpose, so only one from a process that never called cuInit itself counts.
   const Evidence* call = c.facts.find(Clue::call_failed, [&](const Evidence& e) {
     const auto subject = c.facts.subjects.find(e.pid);
     return e.value == cuda_error::kNotInitialised &&
-           (subject == c.facts.subjects.end() || !subject->second.started);
+           (subject == c.facts.subjects.end() || !subject->second.watched);
   });
   // PyTorch refuses in the child without calling CUDA, so there the failure of the run is the only sign.
   if (parent == nullptr || (call == nullptr && (fork == nullptr || c.summary.exit_code.value_or(0) == 0)))

@@ -57,7 +57,7 @@ std::optional<Proof> own_work_seen(const Case& c) {
 // until the program opened it, and no other program is known to have held it.
 std::optional<Proof> work_inferred(const Case& c) {
   if (c.attached() || !(c.unwatched_cuda() || c.other_interface())) return {};
-  const auto may_be_ours = [](const auto& entry) { return entry.second.foreign && entry.second.newcomer; };
+  const auto may_be_ours = [](const auto& entry) { return entry.second.may_be_ours(); };
   const auto& neighbours = c.facts.neighbours;
   // On a Jetson the desktop always holds the GPU too.
   const bool integrated = !c.facts.gpus.empty() && c.facts.gpus.front().kind == DeviceKind::integrated;
