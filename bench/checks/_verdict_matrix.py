@@ -51,7 +51,9 @@ TORCH_FORK = """import multiprocessing, time, torch
 torch.cuda.is_available()
 def work(_): time.sleep(0.3); return torch.ones(8, device="cuda").sum().item()
 with multiprocessing.get_context("fork").Pool(2) as pool: pool.map(work, range(2))"""
-NUMPY = "import numpy, time\nend = time.time() + 0.7\nwhile time.time() < end: numpy.sort(numpy.random.rand(9999))"
+NUMPY = """import numpy, time
+end = time.time() + 0.7
+while time.time() < end: numpy.sort(numpy.random.rand(9999))"""
 FALL_BACK = """import ctypes
 try: ctypes.CDLL("libcudnn.so.7")
 except OSError: print(sum(range(10**7)))"""

@@ -12,9 +12,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Bench, Json, output
-
 from checks._verdict_matrix import Program, prepare, programs
+from harness import Bench, Json, output
 
 ATTACH_S = 1.5
 SMI_LAG_S = 0.25  # Its utilization trails the work.
@@ -103,10 +102,11 @@ def measure(bench: Bench, program: Program, utilization: Poller, listed: Poller)
         bool(listed.between(start, end) - neighbours),
     )
     verdict = result.summary["verdict"]
+    mark = "" if result.exact else "WRONG" if result.wrong else "off"
     print(
-        f"{'    ' if result.exact else 'WRONG' if result.wrong else 'off '} {program.name}: {program.truth} -> "
-        f"{result.answer} {verdict['cause'] or ''} at {verdict['stage']}; {result.summary['duration_s']:.2f} s of "
-        f"{end - start:.2f}; utilization {result.by_utilization}, list {result.by_process_list}",
+        f"{mark:5} {program.name}: {program.truth} -> {result.answer} {verdict['cause'] or ''}",
+        f"at {verdict['stage']}; {result.summary['duration_s']:.2f} s of {end - start:.2f};",
+        f"utilization {result.by_utilization}, list {result.by_process_list}",
         flush=True,
     )
     return result

@@ -13,19 +13,20 @@
 namespace gpuscope {
 namespace {
 
-constexpr size_t kDetailColumn = 27;
+constexpr size_t kLabelWidth = 18;
+constexpr size_t kDetailColumn = kLabelWidth + 11;
 
-std::string capability_text(const Capability& capability, const TextStyle& style) {
-  std::string label = capability.id;
-  std::ranges::replace(label, '_', ' ');
+std::string capability_text(const std::string& label, const Capability& capability, const TextStyle& style) {
   const std::string answer = format("{:<9}", name_of(capability.works));
   std::string text =
-      format("  {:<16}{}", label, capability.works == Answer::no ? bold(answer, style) : answer);
+      format("  {:<{}}{}", label, kLabelWidth, capability.works == Answer::no ? bold(answer, style) : answer);
   const std::string detail = paragraph(printable(capability.detail), kDetailColumn, style);
   text += detail.size() > kDetailColumn ? detail.substr(kDetailColumn) : "\n";
   // Never wrapped, since it is for pasting.
   if (!capability.fix.empty())
-    text += format("{:{}}{} {}\n", "", kDetailColumn, bold("Fix:", style), printable(capability.fix));
+    text += format("{:{}}{} {}\n", "", kDetailColumn,
+                   bold(capability.works == Answer::no ? "Fix:" : "To settle it:", style),
+                   printable(capability.fix));
   return text;
 }
 
@@ -34,12 +35,20 @@ std::string checkup_text(const Checkup& checkup, const TextStyle& style) {
   const auto section = [&](const std::string& title, int device) {
     text += format("{}{}\n", text.empty() ? "" : "\n", bold(title, style));
     for (const Capability& capability : checkup.capabilities) {
-      if (capability.device == device) text += capability_text(capability, style);
+      if (capability.device == device) text += capability_text(capability.id, capability, style);
     }
   };
   section("This machine", kNoDevice);
-  for (const Device& device : checkup.devices) section(device_title(device), device.id);
-  return text;
+  for (const Device& device : checkup.devices) {
+    if (device.kind != DeviceKind::domain) section(device_title(device), device.id);
+  }
+  std::string domains;
+  for (const Capability& capability : checkup.capabilities) {
+    const auto device = std::ranges::find(checkup.devices, capability.device, &Device::id);
+    if (device == checkup.devices.end() || device->kind != DeviceKind::domain) continue;
+    domains += capability_text(shortened(device->name, kLabelWidth - 1), capability, style);
+  }
+  return domains.empty() ? text : format("{}\n{}\n{}", text, bold("Rails and meters", style), domains);
 }
 
 std::string checkup_json(const Checkup& checkup) {

@@ -8,6 +8,7 @@ namespace gpuscope {
 namespace {
 
 constexpr int kFailedToStart = 125;
+constexpr Nanos kPeriodNotGiven = 0;
 
 class RunCommand : public Command {
  public:
@@ -27,13 +28,16 @@ class RunCommand : public Command {
     options.flag("--kernels", run_.kernels, "Trace kernels, copies and NVTX ranges");
     options.flag("--no-inject", run_.inject, "Load nothing into the program", false);
     options.duration("--baseline", run_.baseline, 0, "Watch the idle board this long before starting");
-    declare_sources(options, run_.monitor.sources, kMillisecond);
+    declare_sources(options, run_.monitor.sources, kPeriodNotGiven);
     options.rest(run_.command);
   }
 
   int run() override {
     if (run_.command.empty()) throw UsageError("no command to run");
     if (run_.kernels && !run_.inject) throw UsageError("--kernels loads a tracer, which --no-inject forbids");
+    // Fine samples cost CPU, and only telling kernels apart needs them.
+    std::optional<Nanos>& counter_period = run_.monitor.sources.counter_period;
+    if (counter_period == kPeriodNotGiven) counter_period = (run_.kernels ? 1 : 10) * kMillisecond;
     run_.monitor.recording = outcome_.prepare();
     run_.quiet = outcome_.quiet();
 

@@ -1,5 +1,6 @@
 #include "session/run.h"
 
+#include "session/calibration.h"
 #include "session/child.h"
 #include "session/idle_wait.h"
 #include "session/inquiry.h"
@@ -41,10 +42,14 @@ std::vector<std::string> add_witness(Monitor& monitor, const RunOptions& options
 }  // namespace
 
 RunResult run_measured(RunOptions options) {
+  // Sampling counters adds power, which can be told from the program's only by a level measured beforehand.
+  const SourceOptions& sources = options.monitor.sources;
+  const auto levels = sources.counter_period ? calibrate_if_needed(sources) : std::vector<StoredLevel>();
   Child child(options.command, options.silent);
   options.monitor.mode = Mode::run;
   options.monitor.command = shell_quoted(options.command);
   Monitor monitor(options.monitor);
+  for (const StoredLevel& level : levels) monitor.pending().add(level);
   monitor.tree()->follow(getpid(), false);
   const std::vector<std::string> environment = add_witness(monitor, options);
 
@@ -60,13 +65,14 @@ RunResult run_measured(RunOptions options) {
   result.started = result.start_error.empty();
   if (result.started) {
     monitor.start(start);
-    Inquiry inquiry(monitor, options.monitor.sources, {child.pid(), options.command, environment});
+    Inquiry inquiry(monitor, sources, {child.pid(), options.command, environment});
     exit = follow(monitor, child, kNever, [&] { inquiry.poll(); });
     if (exit) result.summary = inquiry.finish(exit->code, exit->time);
   }
   while (!exit) exit = child.wait_until(now() + kSecond);
   result.exit_code = exit->code;
   result.interrupted = exit->interrupted;
+  result.signalled = exit->signalled;
   return result;
 }
 

@@ -20,6 +20,7 @@ struct RunResult {
   int exit_code = 0;         ///< As a shell gives it.
   bool started = true;       ///< False if it could not be executed; `start_error` says why.
   bool interrupted = false;  ///< It died of a Ctrl-C that reached gpuscope too.
+  bool signalled = false;    ///< gpuscope was asked to stop meanwhile, however the command took that.
   std::string start_error;
 };
 

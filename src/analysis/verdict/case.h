@@ -30,6 +30,7 @@ struct Case {
   const Summary& summary;
 
   bool attached() const { return facts.session.mode == Mode::attach; }
+  bool integrated() const { return !facts.gpus.empty() && facts.gpus.front().kind == DeviceKind::integrated; }
   /// The highest rung reached, short of kernels.
   Stage stage() const;
   bool initialised() const { return stage() >= Stage::initialised; }

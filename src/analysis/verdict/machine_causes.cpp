@@ -175,6 +175,8 @@ Shown libcuda_missing(const Case& c) {
   if (c.node("/dev/dxg") != nullptr) fix = "`export LD_LIBRARY_PATH=/usr/lib/wsl/lib:$LD_LIBRARY_PATH`";
   if (contained)
     fix = "Ask for it: `docker run --gpus all -e NVIDIA_DRIVER_CAPABILITIES=compute,utility ...`";
+  if (c.integrated())
+    fix = contained ? "`docker run --runtime nvidia ...`" : "`sudo apt install nvidia-l4t-cuda`";
   return Diagnosis{{"The GPU is there, but the loader finds no libcuda.so.1.",
                     granted != nullptr ? format("NVIDIA_DRIVER_CAPABILITIES is '{}'.", granted->detail) : ""},
                    fix};

@@ -49,6 +49,7 @@ Text unused_gpus(const Case& c) {
     if (!busy || *busy > 0.001) used.insert(gpu.device.id);
   }
   used.erase(kNoDevice);
+  if (used.empty() && c.summary.devices.size() == 1) used.insert(c.summary.devices.front().device.id);
   size_t offered = c.facts.has(Clue::initialised) ? 0 : c.facts.gpus.size();
   for (const Evidence& start : c.facts.all(Clue::initialised))
     offered = std::max<size_t>(offered, start.value);

@@ -60,8 +60,7 @@ std::optional<Proof> work_inferred(const Case& c) {
   const auto may_be_ours = [](const auto& entry) { return entry.second.may_be_ours(); };
   const auto& neighbours = c.facts.neighbours;
   // On a Jetson the desktop always holds the GPU too.
-  const bool integrated = !c.facts.gpus.empty() && c.facts.gpus.front().kind == DeviceKind::integrated;
-  if (!integrated && (neighbours.size() > 1 || !std::ranges::all_of(neighbours, may_be_ours))) return {};
+  if (!c.integrated() && (neighbours.size() > 1 || !std::ranges::all_of(neighbours, may_be_ours))) return {};
   for (const auto* gpus : {&c.summary.devices, &c.summary.unused_devices}) {
     for (const DeviceSummary& gpu : *gpus) {
       const auto span = c.facts.work.find(gpu.device.id);
