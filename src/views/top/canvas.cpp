@@ -76,7 +76,8 @@ void Canvas::graph(const Box& box, std::span<const Maybe> shares, Ink ink) {
   }
 }
 
-std::vector<std::string> wrapped(const std::string& text, int width) {
+std::vector<std::string> wrapped(std::string text, int width) {
+  std::ranges::replace(text, '`', '"');  // A command in backticks would stay whole, and be cut at the edge.
   const std::string lines = paragraph(text, 0, {.width = static_cast<size_t>(std::max(width, 1))});
   std::vector<std::string> list;
   for (const std::string_view line : split(trim(lines), '\n')) list.emplace_back(line);

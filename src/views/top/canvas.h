@@ -56,7 +56,7 @@ class Canvas {
 };
 
 /// Words broken into lines of `width` columns.
-std::vector<std::string> wrapped(const std::string& text, int width);
+std::vector<std::string> wrapped(std::string text, int width);
 /// In the largest unit that divides `step_s`: "0.5 s", "90 s", "12 min", "3 h".
 std::string span_text(double seconds, double step_s);
 

@@ -83,7 +83,8 @@ std::vector<std::string> gauge_lines(const DeviceSummary& gpu, int width) {
   }
   if (!cores.empty()) items.insert(items.begin(), "CPU cores");
   for (const auto& [core, load] : cores) items.front() += load;
-  for (const auto& [key, fact] : gpu.info) items.push_back(format("{}: {}", key, fact));
+  if (const auto mode = gpu.info.find("power_mode"); mode != gpu.info.end())
+    items.push_back("power mode " + mode->second);
   std::vector<std::string> lines;
   for (const std::string& item : items) {
     if (lines.empty() || static_cast<int>(lines.back().size() + item.size()) + 3 > width) {

@@ -50,12 +50,10 @@ struct Scene {
     canvas.graph(box, shares, curve.ink);
   }
 
-  void power_graph(const Box& box, const LiveDevice& device) const {
-    const double top =
-        device.latest.device.power_limit_w.value_or(device.history.highest_watts().value_or(0));
+  void power_graph(const Box& box, const LiveDevice& device, Maybe top) const {
     std::vector<Maybe> shares;
     for (const HistoryPoint& point : device.history.recent(zoom, std::max(box.width, 0))) {
-      shares.push_back(point.watts && top > 0 ? Maybe(*point.watts / top) : std::nullopt);
+      shares.push_back(point.watts && top > 0 ? Maybe(*point.watts / *top) : std::nullopt);
     }
     canvas.graph(box, shares, Ink::power);
   }
@@ -107,7 +105,8 @@ void draw_panel(const Scene& scene, Box box, const LiveDevice& gpu, int graph_he
     row.y += graph_height;
   }
   const Box graph = labelled(scene.canvas, row, "power", power_text(gpu.latest), Ink::power);
-  scene.power_graph(graph, gpu);
+  const Maybe limit = gpu.latest.device.power_limit_w;
+  scene.power_graph(graph, gpu, limit ? limit : gpu.history.highest_watts());
   draw_axis(scene, {graph.x, graph.bottom(), graph.width, 1});
 }
 
@@ -157,16 +156,16 @@ void draw_strip(const Scene& scene, const Box& box, const LiveDevice* gpu) {
 
 /// A title and a strip for each GPU. Returns the rows used, or 0 if they do not fit.
 int draw_strips(const Scene& scene, const Box& box) {
-  const int height = std::min<int>(kTallestStrip + 1, (box.height - 1) / scene.gpus.size());
+  const int height = std::min<int>(kTallestStrip + 2, box.height / scene.gpus.size());
   if (height < 3) return 0;
   draw_strip(scene, {1, box.y, box.width - 1, 1}, nullptr);
   int y = box.y + 1;
   for (const LiveDevice* gpu : scene.gpus) {
     draw_title(scene, {0, y, box.width, 1}, gpu->latest, true);
-    draw_strip(scene, {1, y + 1, box.width - 1, height - 1}, gpu);
+    draw_strip(scene, {1, y + 1, box.width - 1, height - 2}, gpu);
     y += height;
   }
-  return y - box.y;
+  return y - box.y - 1;
 }
 
 /// One row for each GPU. Returns the rows used.
@@ -216,11 +215,14 @@ std::string missing_curves(const Scene& scene) {
   return labels.empty() ? "" : format("No {}: {}", join(labels, ", "), reason);
 }
 
-std::vector<std::string> footnotes(const Scene& scene, const LiveState& state, int width) {
-  std::vector<std::string> lines;
-  if (scene.gpus.size() == 1) lines = gauge_lines(scene.gpus.front()->latest, width);
+std::vector<Fact> footnotes(const Scene& scene, const LiveState& state, int width) {
+  std::vector<Fact> lines;
+  if (scene.gpus.size() == 1) {
+    for (std::string& line : gauge_lines(scene.gpus.front()->latest, width))
+      lines.push_back({std::move(line)});
+  }
   const auto add = [&](const std::string& text) {
-    for (std::string& line : wrapped(text, width)) lines.push_back(std::move(line));
+    for (std::string& line : wrapped(text, width)) lines.push_back({std::move(line), Ink::faint});
   };
   if (const auto found = state.unavailable.find("counters"); found != state.unavailable.end()) {
     add("No counters: " + found->second);
@@ -243,7 +245,7 @@ int draw_devices(Canvas& canvas, const Box& box, const LiveState& state, const C
     };
     if (std::ranges::any_of(scene.gpus, has)) scene.curves.push_back(curve);
   }
-  const std::vector<std::string> notes = footnotes(scene, state, box.width - 1);
+  const std::vector<Fact> notes = footnotes(scene, state, box.width - 1);
   const int spare = std::max<int>(
       0, box.height - (scene.gpus.size() == 1 ? 3 + scene.curves.size() : 1 + scene.gpus.size()));
   const int domain_rows = std::min<int>(state.domains.size(), spare);
@@ -256,14 +258,16 @@ int draw_devices(Canvas& canvas, const Box& box, const LiveState& state, const C
     if (used == 0) used = draw_strips(scene, room);
     y += used > 0 ? used : draw_table(scene, room);
   }
+  Maybe top;  // One scale, so that rails can be compared.
+  for (const auto& [id, domain] : state.domains) keep_peak(top, domain.history.highest_watts());
   auto domain = state.domains.begin();
   for (int i = 0; i < domain_rows; ++i, ++domain) {
     const DeviceSummary& latest = domain->second.latest;
     const Box graph =
         labelled(canvas, {0, y++, box.width, 1}, latest.device.name, watts_text(latest.mean_w), Ink::power);
-    scene.power_graph(graph, domain->second);
+    scene.power_graph(graph, domain->second, top);
   }
-  for (int i = 0; i < note_rows; ++i) canvas.put(1, y++, notes[i]);
+  for (int i = 0; i < note_rows; ++i) canvas.put(1, y++, notes[i].text, notes[i].ink);
   return y - box.y;
 }
 
