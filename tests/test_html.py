@@ -3,6 +3,7 @@
 import base64
 import re
 import runpy
+import shlex
 
 import pytest
 from browser import Browser
@@ -152,3 +153,29 @@ def test_a_million_kernels_are_all_counted_in_a_small_page(browser, machine):
     ranges, kernels = browser.value("data.lanes.list.map(lane => lane.spans_ns)")
     assert [sum(ranges[3::5]), sum(kernels[3::5])] == [200, 1_000_000]
     assert "500 longest of 2000" in browser.find("main").text
+
+
+def test_a_sweep_plots_time_against_energy_and_each_against_its_parameter(browser, machine):
+    command = shlex.join(workload("fp32:{seconds}"))
+    names = ["-n", HOSTILE + "{seconds}"]
+    sweep = ["-r", 2, "-w", 0, "-L", "seconds", "0.4,0.1,0.2", *names, command]
+    machine.gpuscope("compare", *sweep, "--html", "sweep.html")
+    browser.open(machine.folder / "sweep.html")
+    assert browser.texts("h3") == [
+        "Time against energy: lower left is better",
+        "Time against seconds",
+        "Energy against seconds",
+    ]
+    assert browser.texts("#candidates .name")[0] == HOSTILE.replace("\x1b", "?") + "0.4"
+    assert browser.value("document.images.length") == 0
+
+    times = browser.value(
+        "[...document.querySelectorAll('#candidates td:nth-child(4)')].map(c => +c.dataset.value)"
+    )
+    dots = "[...document.querySelectorAll('svg')[1].querySelectorAll('.mean')]"
+    across = browser.value(f"{dots}.map(dot => dot.cx.baseVal.value)")
+    heights = browser.value(f"{dots}.map(dot => AREA.bottom - dot.cy.baseVal.value)")
+    assert across[0] - across[2] == pytest.approx(2 * (across[2] - across[1]), rel=1e-3)
+    assert [height / heights[0] for height in heights] == pytest.approx(
+        [time / times[0] for time in times], rel=1e-3
+    )

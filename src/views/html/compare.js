@@ -83,10 +83,21 @@ function plot(title, across, up, series) {
       if (b.error) svg.append(line(cx, y(b.mean - b.error), cx, y(b.mean + b.error), ink));
       const tip = shape("title", {}, `${candidate.name}: ${candidate.time.text}, ${candidate.energy.text}`);
       svg.append(shape("circle", { cx, cy, r: 4.5, fill: ink, class: "mean" }, tip));
+      if (across.name) continue;
       svg.append(text(data.candidates.indexOf(candidate) + 1, { x: cx + 10, y: cy - 6, fill: "var(--ink)" }));
     }
   });
   return element("div", { className: "chart" }, element("h3", {}, title), svg);
+}
+
+/** Names each line by the other parameters, or by its first candidate where those do not tell lines apart. */
+function legend(name) {
+  const series = seriesAlong(name);
+  const others = series.map(([first]) => first.parameters.filter(([key]) => key !== name).map((p) => p.join(" = ")).join(", "));
+  const labels = new Set(others).size === series.length ? others : series.map(([first]) => `as ${first.name}`);
+  const swatch = (n) => element("span", { className: "swatch", style: `background: ${PALETTE[n % PALETTE.length]}` });
+  const keys = series.length > 1 ? labels.map((label, n) => element("span", {}, swatch(n), label)) : [];
+  return element("div", { className: "legend", style: "justify-content: center" }, ...keys);
 }
 
 const time = measureAxis("time", "time", [[1e-3, "ms"], [1, "s"]]);
@@ -102,7 +113,7 @@ if (hasEnergy) {
 }
 for (const axis of swept) {
   const against = (label, up) => plot(`${label} against ${axis.name}`, axis, up, seriesAlong(axis.name));
-  plots.push(pair(against("Time", time), hasEnergy ? against("Energy", energy) : ""));
+  plots.push(pair(against("Time", time), hasEnergy ? against("Energy", energy) : ""), legend(axis.name));
 }
 if (plots.length) {
   const note = element("p", { className: "faint" }, "Large dots are means, with their 95% intervals; small dots are single runs.");

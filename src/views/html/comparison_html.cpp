@@ -22,14 +22,15 @@ auto knows(Measure measure) {
   return [measure](const CandidateFigures& figures) { return figures.measures[measure].mean.has_value(); };
 }
 
-Markup results(const Comparison& comparison) {
+Markup results(const Comparison& comparison, const std::string& id, std::initializer_list<Measure> wanted) {
   std::vector<Measure> measures;
   std::vector<html::Heading> headings{{"#"}, {"candidate", false}, {"runs"}};
-  for (const Measure measure : every<Measure>()) {
+  for (const Measure measure : wanted) {
     if (std::ranges::none_of(comparison.candidates, knows(measure))) continue;
     measures.push_back(measure);
     headings.push_back({std::string(label_of(measure))});
   }
+  if (measures.empty()) return {};
   std::vector<Markup> rows;
   for (const CandidateFigures& figures : comparison.candidates) {
     const auto whole = [](size_t n) { return html::figure_cell(std::to_string(n), n); };
@@ -44,8 +45,7 @@ Markup results(const Comparison& comparison) {
     }
     rows.push_back(cells);
   }
-  return html::sortable_table("candidates", headings, rows) +
-         styled("p", "faint", "Changes are against candidate 1. Each ± is the half-width of a 95% interval.");
+  return html::sortable_table(id, headings, rows);
 }
 
 std::string plot_data(const Comparison& comparison) {
@@ -75,9 +75,16 @@ std::string comparison_html(const Comparison& comparison) {
   const std::string title = format("{} candidates compared", comparison.candidates.size());
   std::vector<std::string> findings;
   for (const Finding& finding : comparison.findings) findings.push_back(finding.text);
-  const Markup body = tag("h1", title) + styled("p", "faint", join(comparison.devices, ", ")) +
-                      html::section("Findings", html::bullets(findings)) +
-                      html::section("Results", results(comparison)) + tag("div", {}, {{"id", "plots"}});
+  const Markup body =
+      tag("h1", title) + styled("p", "faint", join(comparison.devices, ", ")) +
+      html::section("Findings", html::bullets(findings)) + tag("div", {}, {{"id", "plots"}}) +
+      html::section("Time and energy",
+                    results(comparison, "candidates",
+                            {Measure::time, Measure::power, Measure::added, Measure::work, Measure::total})) +
+      html::section("Activity",
+                    results(comparison, "activity", {Measure::busy, Measure::tensor, Measure::cuda_cores})) +
+      styled("footer", "faint",
+             "Changes are against candidate 1. Each ± is the half-width of a 95% interval.");
   return html::page(title, body, plot_data(comparison), {html::kCompareScript});
 }
 
