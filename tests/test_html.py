@@ -4,6 +4,7 @@ import base64
 import re
 import runpy
 import shlex
+import subprocess
 
 import pytest
 from browser import Browser
@@ -119,19 +120,19 @@ def test_a_run_without_the_gpu_says_why(browser, machine):
 
 
 def test_it_suits_light_and_dark_and_prints(browser, machine):
-    machine.run("-o", "run.db", "--", *workload("gemm:0.3"))
-    show(browser, machine, "run.db")
+    show(browser, machine, H100("untraced").save(machine))
     brightness = {}
-    for scheme in ("dark", "light"):
+    for scheme in ("light", "dark"):
         browser.prefer(scheme)
         paper = browser.value("getComputedStyle(document.body).backgroundColor")
         brightness[scheme] = int(re.findall(r"\d+", paper)[0])
     assert brightness["dark"] < 50 < 200 < brightness["light"]
-    browser.value(
-        "addEventListener('beforeprint', () => window.printed = timeline.parts.at(-1).graph.size())"
-    )
-    assert base64.b64decode(browser.driver.print_page()).startswith(b"%PDF")
-    assert browser.value("printed.width") == 700
+
+    pdf = base64.b64decode(browser.driver.print_page())
+    pixels = subprocess.run(
+        ["pdftoppm", "-r", "50", "-"], input=pdf, stdout=subprocess.PIPE, check=True
+    ).stdout
+    assert pixels.count(bytes.fromhex("ee8f3c")) > 500  # Work in the power chart, in its light colour.
 
 
 def test_a_day_on_eight_gpus_is_small_and_keeps_its_peaks(browser, machine):
