@@ -34,7 +34,8 @@ def polled(
                    0.2 + 0.2 * {noise} + 0.4 * ((n * (g + 3) * 2 / {polls}) % 2) AS load
             FROM counted CROSS JOIN cards;
           INSERT INTO session(batch, mode, command, period_ns) VALUES(1, '{mode}', 'made up', {period_ns});
-          INSERT INTO events(batch, time_ns, kind) VALUES(1, 0, 'start'), ({polls + 1}, {polls * period_ns}, 'end');
+          INSERT INTO events(batch, time_ns, kind)
+            VALUES(1, 0, 'start'), ({polls + 1}, {polls * period_ns}, 'end');
           INSERT INTO devices(batch, id, kind, name, power_limit_w, memory_bytes)
             SELECT 1, g, 'gpu', 'made-up card', 700, 85e9 FROM polls WHERE batch = 1;
           INSERT INTO levels(batch, device, kind, watts, error_w, source)
@@ -43,11 +44,14 @@ def polled(
           INSERT INTO batches(batch, mark_ns) SELECT batch, t FROM polls WHERE g = 0;
           INSERT INTO power(batch, time_ns, device, sensor, watts)
             SELECT batch, t, g, 'meter', iif(peak, {PEAK_W}, 131 + 560 * load) FROM polls;
-          INSERT INTO activity(batch, start_ns, end_ns, device, source, busy, sm, tensor, fp32, fp64, fp16, int, dram, occupancy)
+          INSERT INTO activity(batch, start_ns, end_ns, device, source,
+                               busy, sm, tensor, fp32, fp64, fp16, int, dram, occupancy)
             SELECT batch, t - {period_ns}, t, g, 'gpm', load + 0.2, load + 0.1, iif(peak, 1, load * 0.9),
                    load * 0.3, load * 0.15, load * 0.2, load * 0.25, load * 0.6, load * 0.5 FROM polls;
-          INSERT INTO state(batch, time_ns, device, memory_used_bytes, clock_mhz, memory_clock_mhz, temperature_c, listed)
-            SELECT batch, t, g, 80e9 * load, iif(peak, 345, 1980 - 500 * load), 2619, 40 + 30 * load, 1 FROM polls;
+          INSERT INTO state(batch, time_ns, device, listed,
+                            memory_used_bytes, clock_mhz, memory_clock_mhz, temperature_c)
+            SELECT batch, t, g, 1,
+                   80e9 * load, iif(peak, 345, 1980 - 500 * load), 2619, 40 + 30 * load FROM polls;
           INSERT INTO gpu_processes(batch, time_ns, device, pid, owner, memory_bytes)
             SELECT batch, t, g, 100 + g, iif('{mode}' = 'run', 'own', 'other'), 79e9 * load FROM polls;
         """)
@@ -88,7 +92,8 @@ def kernels(gpuscope: Sequence[str], path: Path, count: int) -> None:
             "INSERT INTO names(batch, id, parent, text) VALUES(1, ?, 0, ?)", enumerate([*texts, "step"], 1)
         )
         database.execute(
-            "INSERT INTO evidence(batch, time_ns, pid, device, clue) VALUES(1, 0, 100, -1, 'tracing'), (1, 0, 100, 0, 'kernel')"
+            "INSERT INTO evidence(batch, time_ns, pid, device, clue) "
+            "VALUES(1, 0, 100, -1, 'tracing'), (1, 0, 100, 0, 'kernel')"
         )
         for n in range(steps):
             first = varints(n * period, 9000, 264, 100, 7, 1, step_name, 0, 0)

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 
+import jetson_boards
 import pytest
 from h100_recording import H100, SECOND
 from machine import recorded_watts, workload
@@ -197,3 +198,13 @@ def test_a_pipe_is_pointed_to_the_commands_that_suit_it(machine):
     result = machine.gpuscope("top", status=1)
     assert "needs a terminal" in result.stderr
     assert result.stdout == ""
+
+
+def test_a_jetson_shows_its_rails_memory_controller_and_cpu(machine):
+    machine.use_driver(None)
+    jetson_boards.agx_orin(machine.folder / "root")
+    with Terminal(machine, "top", "--sysroot", "root", "-i", "200ms") as terminal:
+        screen = terminal.wait_until(lambda s: figure(s, "VDD_GPU_SOC") == 2.4 and "--counters" in s)
+        assert figure(screen, "power") == 7.3
+        for fact in ("AGX Orin", "EMC clock 2000 MHz", "EMC load 15%", "CPU clock 900 MHz", "power mode 20W"):
+            assert fact in screen
