@@ -34,7 +34,7 @@ struct LaneKey {
   int thread_or_stream = 0;
   int depth = 0;
 
-  auto operator<=>(const LaneKey&) const = default;
+  auto operator<=>(const LaneKey&) const = default;  // NOLINT(modernize-use-nullptr): no pointer here.
 };
 
 /// Ranges and operations as lanes of a bounded number of spans. Long ones always stay as they are.

@@ -29,11 +29,12 @@ TrackId Trace::group(int device, int pid) {
 void Trace::count(int device, Nanos time, int rank, std::string_view name, std::string_view detail,
                   std::string_view unit, Maybe value) {
   if (!value || device == kNoDevice || !window_.overlaps(time, time)) return;
-  auto counter = counters_.find(std::tuple(device, name, detail));
+  const std::tuple<int, std::string, std::string> key(device, name, detail);
+  auto counter = counters_.find(key);
   if (counter == counters_.end()) {
     const std::string title = detail.empty() ? std::string(name) : format("{} ({})", name, detail);
     const TrackId track = packets_.counter_track(group(device, 0), title, unit, rank);
-    counter = counters_.emplace(std::tuple(device, name, detail), Counter{track, 0}).first;
+    counter = counters_.emplace(key, Counter{track, 0}).first;
   } else if (counter->second.last == *value) {
     return;
   }

@@ -39,7 +39,7 @@ class Trace {
   Window window_;
   std::map<int, Device> devices_;
   std::map<std::pair<int, int>, TrackId> groups_;
-  std::map<std::tuple<int, std::string, std::string>, Counter, std::less<>> counters_;
+  std::map<std::tuple<int, std::string, std::string>, Counter> counters_;
   std::map<LaneKey, std::vector<Row>> lanes_;
   std::unordered_map<int64_t, Label> labels_;
   uint64_t labels_sent_ = 0;
