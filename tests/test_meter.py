@@ -110,6 +110,17 @@ def test_among_repeats_the_stamps_choose_and_without_them_nothing_does(machine, 
     )
 
 
+def test_right_stamps_survive_a_cpu_that_draws_more_than_the_gpu(machine):
+    lines = [
+        f"{START + row / 10:.1f} RAM 1/2MB cpu [9%]@204 GR3D {99 * (row >= 50)}%@852\n" for row in range(101)
+    ]
+    machine.gpuscope("import", "-", "-o", "run.db", input="".join(lines))
+    watts = [2] * 300 + [8] * 50 + [3.5] * 50 + [2] * 300
+    rows = [f"{START - 29.95 + row / 10:.2f},{value}\n" for row, value in enumerate(watts)]
+    (machine.folder / "meter.csv").write_text("time,watts\n" + "".join(rows))
+    assert meter(machine.report("run.db", "--meter", "meter.csv"))["added_j"] == approx(37.5, rel=0.02)
+
+
 def test_a_flat_log_keeps_its_stamps_or_is_refused(machine, recording):
     path = write_log(machine.folder / "meter.csv", [], START - 30, START + 30)
     summary = machine.report(recording, "--meter", path)

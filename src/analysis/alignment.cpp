@@ -15,7 +15,10 @@ constexpr Nanos kDrift = 120 * kSecond;
 constexpr Nanos kBins = 400;
 constexpr Nanos kMostPlaces = 2'000'000;
 constexpr double kGoodMatch = 0.8;
+constexpr double kSureMatch = 0.95;
 constexpr double kAsGood = 0.03;
+
+constexpr const char* kUnconfirmed = "its stamps, which its power could not confirm";
 
 struct Match {
   Nanos start = 0;
@@ -98,6 +101,13 @@ std::vector<Match> candidates(const std::vector<Match>& matches) {
   return peaks;
 }
 
+// Where the CPU draws more than the GPU, power can follow the GPU's load fairly well at the wrong time. The
+// run then holds less energy there than at the right one.
+bool holds_more(std::span<const PowerPoint> meter, Nanos length, Nanos start, Nanos other_start) {
+  const double idle = binned(meter, other_start - kQuiet, kQuiet, 1)[0];
+  return binned(meter, start, length, 1)[0] - idle > 1.05 * (binned(meter, other_start, length, 1)[0] - idle);
+}
+
 }  // namespace
 
 Result<Alignment> align(const RunShape& run, std::span<const PowerPoint> meter,
@@ -116,7 +126,7 @@ Result<Alignment> align(const RunShape& run, std::span<const PowerPoint> meter,
     return failure("it is too long to search for the run; give --offset");
   const std::vector<Match> peaks =
       latest >= earliest ? candidates(scan(run, meter, earliest, latest, bin)) : std::vector<Match>();
-  if (peaks.empty() && near) return Alignment{*by_stamps, "its stamps, which its power could not confirm"};
+  if (peaks.empty() && near) return Alignment{*by_stamps, kUnconfirmed};
   if (peaks.empty())
     return failure(format("{}its power does not follow the run anywhere; give --offset",
                           overlaps ? "" : missed + ", and "));
@@ -135,6 +145,8 @@ Result<Alignment> align(const RunShape& run, std::span<const PowerPoint> meter,
         scan(run, meter, *by_stamps, *by_stamps, bin)[0].correlation > match.correlation - kAsGood))) {
     return Alignment{*by_stamps, "its stamps, which its power confirms"};
   }
+  if (near && match.correlation < kSureMatch && holds_more(meter, run.length, *by_stamps, match.start))
+    return Alignment{*by_stamps, kUnconfirmed};
   return Alignment{match.start, format("matching its power to the run's activity (correlation {:.2f})",
                                        match.correlation)};
 }
