@@ -42,7 +42,8 @@ def main() -> int:
     out, build = options.out.resolve(), options.build.resolve()
     out.mkdir(parents=True, exist_ok=True)
     os.environ["XDG_STATE_HOME"] = str(out / "state")  # Levels from the user's own runs must not help.
-    bench = Bench(str(build / "bin" / "gpuscope"), str(build_load(build)), out)
+    only_scoring = all(topic.endswith(".score") for topic in options.topics)
+    bench = Bench(str(build / "bin" / "gpuscope"), "" if only_scoring else str(build_load(build)), out)
     for topic in options.topics:
         start = time.monotonic()
         print(f"== {topic}", flush=True)

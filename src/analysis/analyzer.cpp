@@ -5,6 +5,7 @@
 
 #include "analysis/findings.h"
 #include "analysis/trace/trace_fold.h"
+#include "analysis/untraced_ranges.h"
 #include "analysis/verdict/verdict_fold.h"
 
 namespace gpuscope {
@@ -18,15 +19,12 @@ constexpr Nanos kBurstTail = 700 * kMillisecond;
 // A hole in the readings that is longer than this is stepped over in one slice.
 constexpr Nanos kLongGap = 60 * kSecond;
 
-bool measures_processes(const Session& session) {
-  return session.mode == Mode::run || session.mode == Mode::attach;
-}
-
 }  // namespace
 
 Analyzer::Analyzer(AnalysisOptions options)
     : options_(std::move(options)),
       trace_(std::make_unique<TraceFold>()),
+      untraced_(std::make_unique<UntracedRanges>()),
       verdict_(std::make_unique<VerdictFold>()) {}
 Analyzer::Analyzer(Analyzer&&) noexcept = default;
 Analyzer& Analyzer::operator=(Analyzer&&) noexcept = default;
@@ -80,6 +78,7 @@ void Analyzer::add(const Batch& batch) {
   add_facts(batch);
   verdict_->add(batch);
   trace_->add(batch, window_start(), window_end());
+  untraced_->add(batch, window_start(), window_end());
   for (auto& [id, track] : tracks_) {
     const std::vector<PowerPoint> points = track.fold.add(batch);
     trace_->add_power(id, points, track.fold.power());
@@ -112,7 +111,7 @@ void Analyzer::add(const Batch& batch) {
 
 void Analyzer::finish() {
   finished_ = true;
-  if (end_ == kNever && measures_processes(session_)) losses_["recording_cut_short"] = 1;
+  if (end_ == kNever && session_.has_program()) losses_["recording_cut_short"] = 1;
   const Nanos last = std::max(latest_reading_, settled_) + kLongGap + session_.period;
   settle(end_ == kNever ? mark_ : std::min(last, std::max(end_, latest_reading_)));
   trace_->finish();
@@ -131,9 +130,10 @@ void Analyzer::settle(Nanos limit) {
     settled_ = end;
   }
   sharpen_window();
+  untraced_->settle(*this, finished_ ? kNever : settled_ - kStretchMargin);
   if (finished_) return;
   for (auto& [id, track] : tracks_)
-    track.fold.forget_before(settled_ - std::max(options_.keep, 2 * session_.period));
+    track.fold.forget_before(settled_ - std::max({options_.keep, untraced_->keep(), 2 * session_.period}));
 }
 
 void Analyzer::settle_slice(Track& track, Nanos start, Nanos end) {
@@ -247,7 +247,7 @@ Summary Analyzer::summary() const {
     const bool maybe_used = track.window.phases[Phase::unclear].seconds > whole.seconds / 4;
     if (figures.device.kind == DeviceKind::domain) {
       summary.power_domains.push_back(std::move(figures));
-    } else if (!measures_processes(session_) || figures.used || maybe_used ||
+    } else if (!session_.has_program() || figures.used || maybe_used ||
                figures.device.kind == DeviceKind::integrated) {
       if (track.fold.counter().resets() > 0)
         summary.data_loss["energy_counter_resets"] += track.fold.counter().resets();
@@ -260,6 +260,7 @@ Summary Analyzer::summary() const {
     }
   }
   trace_->describe(summary);
+  untraced_->describe(*this, summary);
   summary.verdict = verdict_->decide(summary);
   summary.findings = find(summary);
   verdict_->qualify(summary);

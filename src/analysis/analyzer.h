@@ -12,6 +12,7 @@
 namespace gpuscope {
 
 class TraceFold;
+class UntracedRanges;
 class VerdictFold;
 
 struct AnalysisOptions {
@@ -97,6 +98,7 @@ class Analyzer {
   std::map<std::string, int64_t> losses_;
   std::map<int, ProcessIdentity> identities_;
   std::unique_ptr<TraceFold> trace_;
+  std::unique_ptr<UntracedRanges> untraced_;
   std::unique_ptr<VerdictFold> verdict_;
 };
 

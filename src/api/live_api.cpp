@@ -11,6 +11,7 @@
 #endif
 
 #include "api/boundary.h"
+#include "api/run_link.h"
 #include "api/sampler.h"
 #include "util/text.h"
 #include "views/region_report.h"
@@ -30,7 +31,7 @@ struct Process {
 Process& process() {
   static std::atomic<Process*> current = [] {
     // A forked child has neither the sampling thread nor a usable lock, so it starts afresh.
-    pthread_atfork(nullptr, nullptr, [] { current = new Process; });
+    pthread_atfork(nullptr, nullptr, [] { current = new Process, run_link::after_fork(); });
     return new Process;
   }();
   return *current;

@@ -1,9 +1,13 @@
 #include "api/region_book.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 #include <utility>
 
+#include "api/run_link.h"
 #include "util/error.h"
 
 namespace gpuscope {
@@ -16,6 +20,9 @@ constexpr std::string_view kFurtherNames = "(further names)";
 void stamp(Region& region, bool is_end, Nanos time) {
   for (RegionTimes* times : {&region.times, &region.totals->times})
     is_end ? times->leave(time) : times->enter(time);
+  if (!is_end) region.start = time;
+  if (is_end && region.totals->linked_name != 0)
+    run_link::add(region.totals->linked_name, region.thread, region.start, time);
 }
 
 }  // namespace
@@ -24,7 +31,8 @@ std::shared_ptr<Account> RegionBook::totals_for(std::string_view name, Timing ti
   auto& named = totals_[timing];
   if (const auto found = named.find(name); found != named.end()) return found->second;
   if (named.size() >= kMostNames && name != kFurtherNames) return totals_for(kFurtherNames, timing);
-  return named.emplace(name, std::make_shared<Account>(Account{std::string(name), timing})).first->second;
+  Account account{.name = std::string(name), .timing = timing, .linked_name = run_link::announce(name)};
+  return named.emplace(name, std::make_shared<Account>(std::move(account))).first->second;
 }
 
 std::shared_ptr<Region> RegionBook::begin(std::string_view name, Timing timing, void* stream) {
@@ -37,6 +45,7 @@ std::shared_ptr<Region> RegionBook::begin(std::string_view name, Timing timing, 
 
   const std::lock_guard lock(mutex_);
   region->totals = totals_for(name, timing);
+  if (region->totals->linked_name != 0) region->thread = static_cast<int>(syscall(SYS_gettid));
   region->place = awaited_.insert(awaited_.end(), region);
   marker ? queued_.push_back({region, false, std::move(marker), now()}) : stamp(*region, false, now());
   return region;

@@ -15,11 +15,14 @@ struct Account {
   RegionTimes times;  // Under the book's lock.
   RegionSums sums;    // Under the sampler's, as is `complete`.
   bool complete = false;
+  uint32_t linked_name = 0;  // See run_link.h.
 };
 
 struct Region : Account {
   std::shared_ptr<Account> totals;
   void* stream = nullptr;
+  int thread = 0;
+  Nanos start = 0;
   bool ended = false;
   Nanos last_reached = 0;  // The sampling thread writes these two before the region is complete.
   std::string marker_failure;

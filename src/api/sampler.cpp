@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "api/run_link.h"
 #include "util/error.h"
 #include "util/text.h"
 #include "util/threads.h"
@@ -61,6 +62,7 @@ void Sampler::sample(const SourceOptions& sources) {
       lock.unlock();
       cuda::stay_out_of_captures();
       const Nanos stamped_to = book_.read_markers();
+      run_link::flush();
       const std::vector<std::string> open =
           session_.pid_namespace ? cuda::open_devices() : std::vector<std::string>();
       lock.lock();
@@ -70,6 +72,7 @@ void Sampler::sample(const SourceOptions& sources) {
       changed_.notify_all();
     }
     book_.read_markers();
+    run_link::flush();
     over_ = "sampling was stopped";
   } catch (const std::exception& error) {
     if (!lock) lock.lock();

@@ -14,7 +14,6 @@ constexpr Nanos kLongestSilence = 3 * kSecond;
 // A session that lasts this long has shown that its set works.
 constexpr Nanos kProven = 5 * kSecond;
 constexpr int kTriesForEachPlan = 3;
-constexpr Nanos kStampDoubt = 50 * kMicrosecond;
 
 Chip read_chip(size_t ordinal) {
   Chip chip{
@@ -80,7 +79,7 @@ void Sampler::add(const PmSample& sample, Batch& batch) {
   if (misfit(present) + kMillisecond < misfit(wall_offset_)) wall_offset_ = present;
   const Nanos start = sample.start - wall_offset_;
   const Nanos end = sample.end - wall_offset_;
-  if (start < last_end_ - kStampDoubt || end <= last_end_ || end > now() + kSecond) return;
+  if (start < last_end_ - period_ / 2 || end <= last_end_ || end > now() + kSecond) return;
   if (!std::exchange(gap_intended_, false) && start - last_end_ >= kMillisecond) {
     batch.add(Loss{"counter_gap_ms", (start - last_end_) / kMillisecond});
   }

@@ -27,6 +27,9 @@ struct Session {
   Nanos period = 0;  ///< The usual time between polls, or between a log's rows.
   bool pid_namespace = false;
 
+  /// Whether some processes are the measured ones, and the rest are others.
+  bool has_program() const { return mode == Mode::run || mode == Mode::attach; }
+
   static void columns(auto& s, auto&& f) {
     f("mode", s.mode), f("command", s.command), f("host", s.host), f("boot_id", s.boot_id);
     f("version", s.version), f("period_ns", s.period), f("pid_namespace", s.pid_namespace);

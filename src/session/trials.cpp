@@ -16,15 +16,13 @@
 namespace gpuscope {
 namespace {
 
-constexpr int kSignalled = 128;
 constexpr int kNotFound = 127;
 
 std::vector<std::string> through_shell(const std::string& command) { return {"/bin/sh", "-c", command}; }
 
-/// Signals for gpuscope go to the command while one runs, so they show in its exit code.
-void stop_if_interrupted(int exit_code) {
-  const int signal = exit_code - kSignalled;
-  if (interrupted() || signal == SIGINT || signal == SIGTERM || signal == SIGHUP) throw Error("interrupted");
+/// While a command runs, signals for gpuscope go to it, and only `signalled` shows them.
+void stop_if_interrupted(bool signalled = false) {
+  if (signalled || interrupted()) throw Error("interrupted");
 }
 
 [[noreturn]] void fail(const std::string& command, int exit_code, bool silent, std::string_view otherwise) {
@@ -40,18 +38,18 @@ void prepare(const std::string& command, bool silent) {
     child.release({});
     while (!exit) exit = child.wait_until(now() + kSecond);
   }
-  stop_if_interrupted(exit->code);
+  stop_if_interrupted(exit->signalled);
   if (exit->code != 0) fail(command, exit->code, silent, "");
 }
 
 Summary run_once(const Contender& contender, const TrialOptions& options) {
-  stop_if_interrupted(0);
+  stop_if_interrupted();
   if (!contender.prepare.empty()) prepare(contender.prepare, options.run.silent);
   const std::string& command = contender.trials->candidate.command;
   RunOptions run = options.run;
   run.command = through_shell(command);
   RunResult result = run_measured(std::move(run));
-  stop_if_interrupted(result.exit_code);
+  stop_if_interrupted(result.signalled);
   if (!result.started) throw Error(result.start_error);
   if (result.exit_code != 0 && !options.ignore_failure) {
     fail(command, result.exit_code, options.run.silent, "; --ignore-failure measures it all the same");

@@ -14,14 +14,10 @@ std::string stacked(std::vector<std::string> blocks) {
   return join(blocks, "\n");
 }
 
-bool has_program(const Summary& summary) {
-  return summary.session.mode == Mode::run || summary.session.mode == Mode::attach;
-}
-
 std::string headline(const Summary& summary, const std::vector<const DeviceSummary*>& shown,
                      const TextStyle& style) {
   std::vector<std::string> words;
-  if (has_program(summary))
+  if (summary.session.has_program())
     words.push_back(bold(format("GPU used: {}", name_of(summary.verdict.gpu_used)), style));
   if (!summary.session.command.empty())
     words.push_back(shortened(summary.session.command, style.width * 2 / 5));
@@ -33,7 +29,7 @@ std::string headline(const Summary& summary, const std::vector<const DeviceSumma
 
 std::string verdict_text(const Summary& summary, const TextStyle& style) {
   const Verdict& verdict = summary.verdict;
-  if (!has_program(summary) || verdict.gpu_used == Answer::yes) return "";
+  if (!summary.session.has_program() || verdict.gpu_used == Answer::yes) return "";
   std::string text;
   for (const std::string& evidence : verdict.evidence) text += paragraph(printable(evidence), 2, style);
   if (!verdict.cause.empty()) text += format("  Cause: {}\n", verdict.cause);
@@ -103,9 +99,9 @@ std::string summary_text(const Summary& summary, const TextStyle& style) {
   std::vector<std::string> blocks{headline(summary, shown, style), verdict_text(summary, style)};
   for (const DeviceSummary* device : shown) {
     if (shown.size() > 1) blocks.push_back(bold(device_title(device->device), style) + '\n');
-    blocks.push_back(own_activity_text(*device, has_program(summary), style));
+    blocks.push_back(own_activity_text(*device, summary.session.has_program(), style));
     blocks.push_back(board_text(*device, style));
-    blocks.push_back(energy_text(*device, has_program(summary), style));
+    blocks.push_back(energy_text(*device, summary.session.has_program(), style));
   }
   blocks.insert(blocks.end(), {domains_text(summary.power_domains, style), work_text(summary, style),
                                findings_text(summary, style), notes_text(summary, style)});

@@ -1,4 +1,4 @@
-// libFuzzer target: any bytes are imported and analysed, or refused with an Error. scripts/fuzz-logs runs it.
+// libFuzzer target: any bytes are imported and analysed, or refused with an Error. scripts/fuzz runs it.
 
 #include <cmath>
 #include <cstdlib>

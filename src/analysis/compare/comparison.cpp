@@ -28,7 +28,7 @@ Result<Estimate> activity_of(const Summary& run, const DeviceSummary& device, Sh
   if (run.verdict.gpu_used == Answer::no) return Estimate{};
   const Maybe whole = device.activity[share];
   if (!whole) return failure(reason_for(device, key));
-  const bool follows_processes = run.session.mode == Mode::run || run.session.mode == Mode::attach;
+  const bool follows_processes = run.session.has_program();
   if (follows_processes && device.shared == true) return failure(reason_for(device, "own_" + key));
   return Estimate{*whole};
 }

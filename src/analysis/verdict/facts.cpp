@@ -16,7 +16,7 @@ constexpr double kWorkingBusy = 0.02;
 
 void Facts::add(const Batch& batch) {
   for (const Session& given : batch.all<Session>()) session = given;
-  if (session.mode != Mode::run && session.mode != Mode::attach && start != kNever) return;
+  if (!session.has_program() && start != kNever) return;
   for (const Event& event : batch.all<Event>()) {
     if (event.kind == EventKind::start) start = event.time;
   }

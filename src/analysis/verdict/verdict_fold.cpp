@@ -97,7 +97,7 @@ Verdict yes(const Case& c, const Proof& proof) {
 }  // namespace
 
 Verdict VerdictFold::decide(const Summary& summary) const {
-  if (facts_.session.mode != Mode::run && facts_.session.mode != Mode::attach) {
+  if (!facts_.session.has_program()) {
     return {.stage = facts_.gpus.empty() ? Stage::none : Stage::driver,
             .evidence = {"No program was measured, only the machine."}};
   }

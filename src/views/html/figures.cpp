@@ -142,7 +142,7 @@ Markup work_share_cell(const WorkSummary& work, Share share) {
 Description describe_part(Part part, const Device& device, const Session& session) {
   if (part == Part::work && device.kind != DeviceKind::gpu)
     return {"work", "above idle, CPU and GPU together"};
-  if (part == Part::others && !measures_processes(session)) return {"work", "added by all processes' work"};
+  if (part == Part::others && !session.has_program()) return {"work", "added by all processes' work"};
   return describe(part);
 }
 

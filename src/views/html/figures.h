@@ -7,10 +7,6 @@
 
 namespace gpuscope::html {
 
-inline bool measures_processes(const Session& session) {
-  return session.mode == Mode::run || session.mode == Mode::attach;
-}
-
 /// Without a measured program nobody is "other", and on an integrated GPU work includes the CPU's.
 Description describe_part(Part part, const Device& device, const Session& session);
 

@@ -36,7 +36,7 @@ Markup header(const Summary& summary) {
 }
 
 Markup verdict(const Summary& summary) {
-  if (!measures_processes(summary.session)) return {};
+  if (!summary.session.has_program()) return {};
   const Verdict& verdict = summary.verdict;
   Markup card = tag("strong", format("GPU used: {}", name_of(verdict.gpu_used))) + bullets(verdict.evidence);
   if (!verdict.fix.empty())

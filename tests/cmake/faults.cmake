@@ -1,0 +1,1 @@
+gpuscope_standin(standin_clock clock clock 1 standins/clock.cpp)
