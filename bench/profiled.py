@@ -1,9 +1,12 @@
-"""A program with a profiler of its own: profiled.py WHEN. Prints how many GPU events that recorded."""
+"""A program with a profiler of its own: profiled.py WHEN. Prints how many GPU events that recorded; for
+PyTorch, only those that it could tie to a call of their own."""
 
 from __future__ import annotations
 
+import json
 import sys
 import tempfile
+from pathlib import Path
 
 
 def with_torch(when: str) -> int:
@@ -15,13 +18,21 @@ def with_torch(when: str) -> int:
     if when == "after-context":
         torch.empty(8, device="cuda")
     if when == "after-kernels":
-        torch.ones(8, device="cuda").sum().item()
+        torch.cuda._sleep(200_000_000)
+        torch.cuda.synchronize()  # So the witness leaves in the middle of a call.
     with profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]) as profiler:
         values = torch.ones(1 << 20, device="cuda")
         for _ in range(100):
             values.mul_(1.0)
         values.sum().item()
-    return sum(event.device_type == torch.autograd.DeviceType.CUDA for event in profiler.events())
+    with tempfile.NamedTemporaryFile(suffix=".json") as trace:
+        profiler.export_chrome_trace(trace.name)
+        events = json.loads(Path(trace.name).read_text())["traceEvents"]
+
+    def correlations(*kinds: str) -> set[int]:
+        return {event["args"]["correlation"] for event in events if event.get("cat") in kinds}
+
+    return len(correlations("kernel", "gpu_memcpy", "gpu_memset") & correlations("cuda_runtime", "cuda_driver"))
 
 
 def with_jax() -> int:

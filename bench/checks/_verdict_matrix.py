@@ -32,6 +32,7 @@ TORCH = "import torch; x = torch.ones(512, 512, device={}); print((x @ x).sum())
 JAX = "import jax.numpy as j; x = j.ones((256, 256)); y = x @ x; print(y.sum(), y.device)"
 CUPY = "import cupy; print((cupy.arange(1000) * 2).sum())"
 NUMBA = """import numpy
+numpy.row_stack = numpy.vstack  # Numba needs it, and new NumPy has dropped it.
 from numba import cuda
 @cuda.jit
 def double(a): a[cuda.grid(1)] *= 2

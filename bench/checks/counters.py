@@ -12,6 +12,7 @@ from pathlib import Path
 from harness import Bench, cpu_seconds, mean_and_error, resident_mb, training
 
 SHARES = ["busy", "sm", "tensor", "fp32", "fp64", "int", "dram"]
+REQUIRED = ["busy", "sm", "tensor", "fp32"]
 MARGIN_NS = 300_000_000
 
 
@@ -73,10 +74,11 @@ def agreement(bench: Bench, period: str, kernels: list[str]) -> None:
     differences = []
     for name, *stamps in (line.split("\t") for line in truth.read_text().splitlines() if "loop:" in line):
         start, end = int(stamps[0]) + MARGIN_NS, int(stamps[1]) - MARGIN_NS
-        pairs = list(zip(points(sampled, "counters", start, end), points(reference, "gpm", start, end)))
+        both = zip(SHARES, points(sampled, "counters", start, end), points(reference, "gpm", start, end))
+        pairs = {share: (ours, gpm) for share, ours, gpm in both if ours is not None or share in REQUIRED}
         print(name, describe_samples(sampled, start, end))
-        print("   ", *(f"{share} {ours:.2f}/{gpm:.2f}" for share, (ours, gpm) in zip(SHARES, pairs)))
-        differences += [abs(ours - gpm) for ours, gpm in pairs]
+        print("   ", *(f"{share} {ours:.2f}/{gpm:.2f}" for share, (ours, gpm) in pairs.items()))
+        differences += [abs(ours - gpm) for ours, gpm in pairs.values()]
     worst = max(differences)
     bench.check(
         f"counters at {period} against GPM", f"at most {worst:.2f} points", "within 1 point", worst <= 1

@@ -18,6 +18,8 @@ constexpr Nanos kLookAhead = 600 * kMillisecond;
 constexpr Nanos kBurstTail = 700 * kMillisecond;
 // A hole in the readings that is longer than this is stepped over in one slice.
 constexpr Nanos kLongGap = 60 * kSecond;
+// No batch holds readings for this many slices, so only a damaged stamp asks for them.
+constexpr int64_t kMostSlices = 100'000;
 
 }  // namespace
 
@@ -123,6 +125,7 @@ void Analyzer::settle(Nanos limit) {
   while (settled_ < limit) {
     const Nanos origin = start_ <= settled_ ? start_ : settled_;
     Nanos end = std::min(limit, settled_ + length - (settled_ - origin) % length);
+    if ((limit - end) / length > kMostSlices) end = limit - kLongGap;
     for (const Nanos edge : {start_, window_start(), window_end()}) {
       if (edge > settled_) end = std::min(end, edge);
     }

@@ -6,8 +6,9 @@
 namespace gpuscope {
 namespace {
 
-// Clocks take this long to fall after the last context closes.
+// Power takes this long to settle after the last context closes, and this long after the clock falls.
 constexpr Nanos kSettling = 2500 * kMillisecond;
+constexpr Nanos kCooling = 500 * kMillisecond;
 // A slow sensor can miss a burst, or take it for a neighbour: for this part of its window, at this part of
 // the power limit.
 constexpr double kUnseenTime = 0.4;
@@ -61,7 +62,9 @@ std::vector<PowerPoint> DeviceFold::add(const Batch& batch) {
 void DeviceFold::learn_history(Nanos first_poll) {
   const Presence presence = occupants_.presence(first_poll, first_poll);
   if (device_.kind != DeviceKind::gpu || !presence.known) return;
-  if (activity_.integrate(first_poll - kSettling, first_poll)[Share::busy].value() > 0) {
+  const StateReading& state = occupants_.nearest(first_poll)->state;
+  if (clock_is_raised(device_, state.clock_mhz) ||
+ activity_.integrate(first_poll - kSettling, first_poll)[Share::busy].value() > 0) {
     last_occupied_ = first_poll;
     return;
   }
@@ -69,7 +72,7 @@ void DeviceFold::learn_history(Nanos first_poll) {
   const std::vector<PowerPoint> history = power_.readings(first_poll - kSettling, first_poll);
   // Nothing says that a context was idle for all that time, so only a vacant board is trusted.
   if (!open)
-    levels_.add_history(LevelKind::idle, history, occupants_.nearest(first_poll)->state.temperature_c);
+    levels_.add_history(LevelKind::idle, history, state.temperature_c);
   const std::optional<Level> idle = levels_.levels()[LevelKind::idle];
   if (!history.empty() && (open || !idle || !idle->observed)) last_occupied_ = first_poll;
 }
@@ -171,8 +174,10 @@ void DeviceFold::learn(const Tally& slice, bool before_start) {
     return;
   }
   if (slice.phases[Phase::vacant].seconds > 0) {
-    return levels_.add(LevelKind::idle, whole.power, temperature, slice.start - last_occupied_ > kSettling,
-                       before_start);
+    const Nanos vacant = slice.start - last_occupied_;
+    if (clock_is_raised(device_, whole.clock_mhz.value()) && vacant < kLongestAfterglow) last_raised_ = slice.end;
+    if (slice.start - last_raised_ < kCooling) return;
+    return levels_.add(LevelKind::idle, whole.power, temperature, vacant > kSettling, before_start);
   }
   last_occupied_ = slice.end;
   const bool held =

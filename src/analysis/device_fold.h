@@ -51,6 +51,7 @@ class DeviceFold {
   std::optional<EnergyReading> last_counter_;
   Mean held_back_;
   bool polled_ = false;
+  Nanos last_raised_ = -kNever;
   Nanos last_occupied_ = -kNever;
 };
 

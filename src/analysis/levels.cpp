@@ -22,6 +22,10 @@ Estimate usual_slope(double watts) { return {kUsualSlope * watts, kZ95 * kSlopeD
 
 }  // namespace
 
+bool clock_is_raised(const Device& device, Maybe clock_mhz) {
+  return device.kind == DeviceKind::gpu && device.max_clock_mhz && clock_mhz > 0.5 * *device.max_clock_mhz;
+}
+
 Estimate Level::at(Maybe temperature) const {
   const double warmer = temperature && temperature_c ? *temperature - *temperature_c : 0;
   return {watts.value + warmer * watts_per_c.value, std::hypot(watts.error, warmer * watts_per_c.error)};

@@ -20,6 +20,11 @@ struct Level {
 
 using Levels = EnumMap<LevelKind, std::optional<Level>>;
 
+/// After the last context closes, the driver keeps the clock and the power up for about 2 s, with nothing in
+/// the process list to show it. A clock that stays up for longer than this has been locked there.
+constexpr Nanos kLongestAfterglow = 5 * kSecond;
+bool clock_is_raised(const Device& device, Maybe clock_mhz);
+
 /// Learns a device's idle and open-context levels from the quiet stretches of a recording.
 class LevelTracker {
  public:

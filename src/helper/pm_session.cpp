@@ -1,16 +1,15 @@
 #include "helper/pm_session.h"
 
-#include <algorithm>
-
 namespace gpuscope {
 namespace {
 
-// Samples beyond the image's room are lost, but clearing it costs time in proportion to its size.
-constexpr Nanos kImageSpan = 4 * kDrainPeriod;
-// An overflow of the hardware's buffer ends the session. A sample of an H100 takes under 16 KiB.
-constexpr Nanos kBufferSpan = 2 * kSecond;
-constexpr size_t kSampleBytes = 16 << 10;
-constexpr size_t kMebibyte = 1 << 20;
+// Samples are added to an image until the next drain might not fit, since clearing it is dear and cuts the
+// sample in progress.
+constexpr Nanos kImageSpan = 6 * kDrainPeriod;
+constexpr Nanos kImageMargin = 2 * kDrainPeriod;
+constexpr size_t kSpareSamples = 128;
+// An overflow of the hardware's buffer ends the session. A busy H100 can fill 170 MB a second.
+constexpr size_t kBufferBytes = 256 << 20;
 
 // The system clock varies with load. This is about its rate on a busy card.
 constexpr double kSystemCyclesPerNs = 1.3;
@@ -28,13 +27,15 @@ void PmSession::Disabler::operator()(CUpti_PmSampling_Object* object) const {
 
 PmSession::PmSession(size_t ordinal, const std::string& chip, CounterSet& set, Nanos period)
     : set_(set),
+ room_(kImageSpan / period + kSpareSamples),
+ margin_(kImageMargin / period + 2),
       object_(CUPTI_CALL(cuptiPmSamplingEnable, CUpti_PmSampling_Enable_Params, .deviceIndex = ordinal)
                   .pPmSamplingObject) {
   configure(chip, period);
   image_.resize(CUPTI_CALL(cuptiPmSamplingGetCounterDataSize, CUpti_PmSampling_GetCounterDataSize_Params,
                            .pPmSamplingObject = object_.get(), .pMetricNames = set.metrics().data(),
                            .numMetrics = set.metrics().size(),
-                           .maxSamples = static_cast<uint32_t>(kImageSpan / period + 32))
+                           .maxSamples = static_cast<uint32_t>(room_))
                     .counterDataSize);
   clear_image();
   CUPTI_CALL(cuptiPmSamplingStart, CUpti_PmSampling_Start_Params, .pPmSamplingObject = object_.get());
@@ -42,11 +43,10 @@ PmSession::PmSession(size_t ordinal, const std::string& chip, CounterSet& set, N
 
 void PmSession::configure(const std::string& chip, Nanos period) {
   const bool timed = has_time_trigger(chip);
-  const size_t mebibytes = std::clamp<size_t>(kBufferSpan / period * kSampleBytes / kMebibyte + 1, 16, 256);
   auto params =
       CUPTI_PARAMS(CUpti_PmSampling_SetConfig_Params, .pPmSamplingObject = object_.get(),
                    .configSize = set_.config().size(), .pConfig = set_.config().data(),
-                   .hardwareBufferSize = mebibytes * kMebibyte,
+                   .hardwareBufferSize = kBufferBytes,
                    .samplingInterval = static_cast<uint64_t>(period * (timed ? 1 : kSystemCyclesPerNs)),
                    .triggerMode = timed ? CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL
                                         : CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL);
@@ -57,6 +57,7 @@ void PmSession::configure(const std::string& chip, Nanos period) {
 }
 
 void PmSession::clear_image() {
+  read_ = 0;
   CUPTI_CALL(cuptiPmSamplingCounterDataImageInitialize, CUpti_PmSampling_CounterDataImage_Initialize_Params,
              .pPmSamplingObject = object_.get(), .counterDataSize = image_.size(),
              .pCounterData = image_.data());
@@ -74,19 +75,19 @@ std::vector<PmSample> PmSession::drain() {
                  .pCounterDataImage = image_.data(), .counterDataImageSize = image_.size())
           .numCompletedSamples;
   std::vector<PmSample> samples;
-  for (size_t index = 0; index < count; ++index) {
+  for (; read_ < count; ++read_) {
     const auto info =
         CUPTI_CALL(cuptiPmSamplingCounterDataGetSampleInfo, CUpti_PmSampling_CounterData_GetSampleInfo_Params,
                    .pPmSamplingObject = object_.get(), .pCounterDataImage = image_.data(),
-                   .counterDataImageSize = image_.size(), .sampleIndex = index);
+                   .counterDataImageSize = image_.size(), .sampleIndex = read_);
     // Slots that were only partly filled have stamps of zero, or of any value.
     if (info.startTimestamp >= info.endTimestamp || info.endTimestamp >= static_cast<uint64_t>(kNever))
       continue;
     const auto start = static_cast<Nanos>(info.startTimestamp);
     const auto end = static_cast<Nanos>(info.endTimestamp);
-    samples.push_back({start, end, set_.evaluate(image_, index, end - start)});
+    samples.push_back({start, end, read_ == 0 ? Activity() : set_.evaluate(image_, read_, end - start)});
   }
-  clear_image();
+  if (read_ + margin_ > room_) clear_image();
   return samples;
 }
 

@@ -20,7 +20,7 @@ class PmSession {
  public:
   PmSession(size_t ordinal, const std::string& chip, CounterSet& set, Nanos period);
 
-  /// The samples completed since the last call.
+  /// The samples completed since the last call. One that was cut has no shares.
   std::vector<PmSample> drain();
 
  private:
@@ -32,6 +32,9 @@ class PmSession {
   void clear_image();
 
   CounterSet& set_;
+  size_t room_;  // In samples, as are the next two.
+  size_t margin_;
+  size_t read_ = 0;
   std::vector<uint8_t> image_;
   std::unique_ptr<CUpti_PmSampling_Object, Disabler> object_;
 };

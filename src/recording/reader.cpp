@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "recording/operation_codec.h"
 #include "recording/schema.h"
 #include "util/files.h"
@@ -9,6 +11,10 @@
 
 namespace gpuscope {
 namespace {
+
+// Differences of times up to this, which is 2096 as Unix time, cannot overflow.
+constexpr Nanos kFarthestTime = 4'000'000'000 * kSecond;
+constexpr Nanos kLongestPeriod = 10'000'000 * kSecond;
 
 sql::Database open_recording(const std::string& path) {
   struct stat file {};
@@ -41,7 +47,13 @@ template <class T>
 void read_row(const sql::Statement& row, std::vector<T>& samples) {
   T sample;
   int column = 0;
-  T::columns(sample, [&](const char*, auto& field) { row.read(++column, field); });
+  T::columns(sample, [&]<class Field>(std::string_view name, Field& field) {
+    row.read(++column, field);
+    if constexpr (std::is_same_v<Field, Nanos>) {
+      const Nanos most = name == "period_ns" ? kLongestPeriod : kFarthestTime;
+      if (name.ends_with("_ns") && (field < -most || field > most)) throw Error("a time is impossible");
+    }
+  });
   samples.push_back(std::move(sample));
 }
 
@@ -78,7 +90,7 @@ void RecordingReader::read(Batch& batch) {
     }
     ++cursor;
   });
-  batch.mark = batches.rows.integer(1);
+  batch.mark = std::clamp(batches.rows.integer(1), -kNever, kNever);
   batches.has_row = batches.rows.step();
 }
 

@@ -56,11 +56,21 @@ class Bench {
     return chosen;
   }
 
+  void await_low_clocks() {
+    const auto glowing = [&](const CalibratedDevice& subject) {
+      return !lists(monitor_.latest(), subject.device, false) &&
+             std::ranges::any_of(monitor_.latest().all<StateReading>(), [&](const StateReading& state) {
+               return state.device == subject.device.id && clock_is_raised(subject.device, state.clock_mhz);
+             });
+    };
+    for (const Nanos end = now() + kLongestAfterglow; now() < end && std::ranges::any_of(subjects_, glowing);)
+      poll();
+  }
+
   void measure(LevelKind kind, Nanos duration) {
     const Nanos from = now() + kSettling;
     for (std::vector<CalibratedDevice*> waiting = remaining(kind); !waiting.empty();) {
-      if (!sleep_until(monitor_.next_poll())) throw Error("interrupted; nothing was stored");
-      monitor_.poll();
+      poll();
       const Nanos end = monitor_.analyzer().settled();
       const bool last_chance = now() > from + kSecond + kPatience * duration;
       std::erase_if(waiting, [&](CalibratedDevice* subject) {
@@ -132,6 +142,11 @@ class Bench {
   }
 
  private:
+  void poll() {
+    if (!sleep_until(monitor_.next_poll())) throw Error("interrupted; nothing was stored");
+    monitor_.poll();
+  }
+
   MonitorOptions monitor_options(SourceOptions sources) {
     sources.counter_period.reset();
     const auto keep = [this](int device, const Tally& slice) { slices_[device].push_back(slice); };
@@ -162,6 +177,7 @@ std::vector<CalibratedDevice> calibrate(const CalibrationOptions& options) {
   if (bench.subjects().empty())
     throw Error("nothing to calibrate: a meter's idle level is not kept, but is measured before each run");
   if (options.on_step) options.on_step(LevelKind::idle);
+  bench.await_low_clocks();
   bench.measure(LevelKind::idle, options.duration);
   bench.measure_with_context(options);
   bench.store();
@@ -176,13 +192,18 @@ std::vector<StoredLevel> calibrate_if_needed(const SourceOptions& sources) try {
   // Where counters do not work, every run would otherwise try all of this again.
   if (sources.counter_period) bench.start_counters(*sources.counter_period);
   if (bench.remaining(LevelKind::open).empty()) return {};
-  // The sensor's history shows the idle level now. After our context, the board needs seconds to return to
-  // it.
-  for (CalibratedDevice& subject : bench.subjects()) {
-    subject.levels[LevelKind::idle] =
-        bench.monitor().analyzer().describe(subject.device.id, {}).levels[LevelKind::idle];
-  }
   warn("measuring this GPU's power levels first, once; it takes a few seconds");
+  // The sensor's history usually shows the idle level now. After our context, it would take seconds.
+  bool all_known = true;
+  for (CalibratedDevice& subject : bench.subjects()) {
+    std::optional<Level>& idle = subject.levels[LevelKind::idle];
+    idle = bench.monitor().analyzer().describe(subject.device.id, {}).levels[LevelKind::idle];
+    all_known &= idle.has_value();
+  }
+  if (!all_known) {
+    bench.await_low_clocks();
+    bench.measure(LevelKind::idle, kBrief);
+  }
   bench.measure_with_context({sources, kBrief});
   bench.store();
 

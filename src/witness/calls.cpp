@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <set>
 #include <utility>
@@ -14,11 +15,16 @@ namespace gpuscope::witness {
 namespace {
 
 constexpr size_t kMostFailures = 32;
+constexpr Nanos kQuietPatience = 200 * kMillisecond;
+constexpr std::array kCallDomains{CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API};
 constexpr CUpti_CallbackId kCallbackIds = 2000;  // More than any driver has.
 
 std::atomic<bool> g_kernel_seen = false;
 std::atomic<bool> g_memory_seen = false;
-void (*g_on_first_kernel)();
+std::atomic<bool> g_stepped_aside = false;
+std::atomic<int> g_open_calls = 0;
+thread_local int t_open_calls = 0;
+bool (*g_step_aside)();
 int g_subscribed_in = 0;
 
 bool has(std::string_view name, std::string_view part) { return name.find(part) != std::string_view::npos; }
@@ -65,7 +71,6 @@ void after_call(const CUpti_CallbackData& call) {
   }
   if (launches(name) && getpid() == g_subscribed_in && !g_kernel_seen.exchange(true)) {
     report(Clue::kernel, "", 0, device_of(call.context));
-    g_on_first_kernel();
   }
 }
 
@@ -76,45 +81,53 @@ void CUPTIAPI on_event(void* /*user*/, CUpti_CallbackDomain domain, CUpti_Callba
       return report_context(device_of(static_cast<const CUpti_ResourceData*>(data)->context));
     }
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-    if (call.callbackSite == CUPTI_API_ENTER) return note_launch(call.correlationId);
+    if (call.callbackSite == CUPTI_API_ENTER) {
+      ++t_open_calls, ++g_open_calls;
+      return note_launch(call.correlationId);
+    }
     if (!g_kernel_seen) after_call(call);
+    if (t_open_calls > 0) --t_open_calls, --g_open_calls;  // It may have begun before we listened.
+    if (g_kernel_seen && !g_stepped_aside && g_open_calls == 0 && g_step_aside()) g_stepped_aside = true;
   });
 }
 
 }  // namespace
 
-CUptiResult CallWatcher::subscribe(void (*on_first_kernel)()) {
-  g_on_first_kernel = on_first_kernel;
+CUptiResult CallWatcher::subscribe(bool (*step_aside)()) {
+  g_step_aside = step_aside;
   g_subscribed_in = getpid();
   CUptiResult result = cupti().subscribe(&subscriber_, on_event, nullptr);
   if (result != CUPTI_SUCCESS) return subscriber_ = nullptr, result;
   watching_all_ = true;
   result =
       cupti().enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
-  for (const auto domain : {CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_CB_DOMAIN_RUNTIME_API}) {
+  for (const auto domain : kCallDomains) {
     if (result == CUPTI_SUCCESS) result = cupti().enable_domain(1, subscriber_, domain);
   }
   if (result != CUPTI_SUCCESS) unsubscribe();
   return result;
 }
 
-// One call at a time, so that no launch goes unheard in between.
 void CallWatcher::stop_watching_all() {
   if (!subscribed()) return;
   watching_all_ = false;
-  cupti().enable_domain(0, subscriber_, CUPTI_CB_DOMAIN_RUNTIME_API);
-  for (CUpti_CallbackId id = 1; id < kCallbackIds; ++id) {
-    const char* name = nullptr;
-    if (cupti().callback_name(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || name == nullptr)
-      continue;
-    cupti().enable_callback(following_launches_ && gives_work(name) ? 1 : 0, subscriber_,
-                            CUPTI_CB_DOMAIN_DRIVER_API, id);
-  }
+  for (const auto domain : kCallDomains) cupti().enable_domain(0, subscriber_, domain);
+  if (following_launches_) follow_launches();
 }
 
 void CallWatcher::follow_launches() {
   following_launches_ = true;
-  if (!watching_all_) stop_watching_all();
+  for (CUpti_CallbackId id = 1; id < kCallbackIds && subscribed() && !watching_all_; ++id) {
+    const char* name = nullptr;
+    cupti().callback_name(CUPTI_CB_DOMAIN_DRIVER_API, id, &name);
+    if (name != nullptr && gives_work(name))
+      cupti().enable_callback(1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  }
+}
+
+void CallWatcher::await_quiet() {
+  for (const Nanos end = now() + kQuietPatience; g_open_calls > t_open_calls && now() < end;)
+    sleep_for(50 * kMicrosecond);
 }
 
 void CallWatcher::unsubscribe() {

@@ -25,7 +25,7 @@ constexpr Nanos kFlushPeriod = 200 * kMillisecond;
 constexpr Nanos kExitPatience = 2 * kSecond;
 
 struct Presence {
-  // Guards the three below. No CUPTI callback takes it, so CUPTI may be called under it.
+  // Guards the three below. No CUPTI callback waits for it, so CUPTI may be called under it.
   std::mutex mutex;
   CallWatcher calls;
   bool tracing = false;
@@ -33,7 +33,6 @@ struct Presence {
 
   std::atomic<bool> arrived = false;
   std::atomic<bool> forked = false;  // From a process that had started CUDA: CUPTI would hang here.
-  std::atomic<bool> kernel_seen = false;
   std::atomic<bool> ranges_seen = false;
   std::atomic<bool> leaving = false;
   sem_t wake{}, worker_done{};
@@ -53,6 +52,16 @@ void stop_watching(Presence& p, const char* why) {
   if (std::exchange(p.watching, false)) report(Clue::not_watching, why);
 }
 
+bool step_aside() {
+  Presence& p = presence();
+  const std::unique_lock lock(p.mutex, std::try_to_lock);
+  if (!lock || p.forked) return false;
+  p.tracing ? p.calls.stop_watching_all() : p.calls.unsubscribe();
+  stop_watching(p, "it saw a kernel, and stepped aside");
+  sem_post(&p.wake);
+  return true;
+}
+
 void give_cupti_back() {
   Presence& p = presence();
   if (p.forked) return;
@@ -63,6 +72,7 @@ void give_cupti_back() {
       stop_tracing();
       report_no_trace("the program started a profiler of its own, so tracing stepped aside from then on");
     }
+    if (p.calls.subscribed()) CallWatcher::await_quiet();
     p.calls.unsubscribe();
     stop_watching(p, "the program started a profiler of its own");
   });
@@ -74,10 +84,6 @@ void work() {
   for (bool needed = contexts_to_find; needed && !p.leaving;) {
     std::unique_lock lock(p.mutex);
     if (p.leaving) break;
-    if (p.kernel_seen && p.watching) {
-      p.tracing ? p.calls.stop_watching_all() : p.calls.unsubscribe();
-      stop_watching(p, "it saw a kernel, and stepped aside");
-    }
     if (p.tracing) flush_trace();
     const bool polling = contexts_to_find && !p.calls.subscribed();
     if (polling) contexts_to_find = look_for_contexts();
@@ -108,10 +114,7 @@ void in_forked_child() {
 Result<void> start_watching(Presence& p) {
   if (depth() == Depth::plain) return failure("this user may not use CUPTI on this board");
   if (Result<void> borrowed = borrow_cupti(give_cupti_back); !borrowed) return borrowed;
-  CUptiResult result = p.calls.subscribe([] {
-    presence().kernel_seen = true;
-    sem_post(&presence().wake);
-  });
+  CUptiResult result = p.calls.subscribe(step_aside);
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
     return failure("the program is under a profiler of its own");
   if (result != CUPTI_SUCCESS) return failure("CUPTI refused to start, with error " + std::to_string(result));

@@ -52,26 +52,36 @@ void record_kernel(int device) {
   g.filled += sizeof kernel;
 }
 
+// Like the real one, it stops counting calls on a thread where one began under a callback and ended without.
+thread_local bool t_stuck_in_call = false;
+
 void on_call(const char* function, int status, int device) {
-  const std::lock_guard lock(g.mutex);
+  std::unique_lock lock(g.mutex);
   const std::string_view name = function;
   const auto id = static_cast<CUpti_CallbackId>(std::ranges::find(kCalls, name) - kCalls.begin());
   auto* const context = reinterpret_cast<CUcontext>(intptr_t{device} + 1);
   const auto tell = [](CUpti_CallbackDomain domain, CUpti_CallbackId event, const auto& data) {
-    if (g.enabled.contains({domain, event})) g.callback(nullptr, domain, event, &data);
+    const bool enabled = g.enabled.contains({domain, event});
+    if (enabled) g.callback(nullptr, domain, event, &data);
+    return enabled;
   };
   CUpti_CallbackData call{.callbackSite = CUPTI_API_ENTER,
                           .functionName = function,
                           .context = context,
-                          .correlationId = ++g.correlation};
-  tell(CUPTI_CB_DOMAIN_DRIVER_API, id, call);
+                          .correlationId = t_stuck_in_call ? g.correlation : ++g.correlation};
+  const bool began = tell(CUPTI_CB_DOMAIN_DRIVER_API, id, call);
+  if (const char* seconds = getenv("STANDIN_SYNC_S"); seconds != nullptr && name == "cuCtxSynchronize") {
+    lock.unlock();
+    gpuscope::sleep_for(gpuscope::from_seconds(atof(seconds)));
+    lock.lock();
+  }
   if (status == 0 && name == "cuDevicePrimaryCtxRetain") {
     tell(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUpti_ResourceData{context});
   }
   if (status == 0 && name == "cuLaunchKernel" && g.tracing) record_kernel(device);
   call.callbackSite = CUPTI_API_EXIT;
   call.functionReturnValue = &status;
-  tell(CUPTI_CB_DOMAIN_DRIVER_API, id, call);
+  if (!tell(CUPTI_CB_DOMAIN_DRIVER_API, id, call) && began) t_stuck_in_call = true;
 }
 
 CUptiResult locked(auto action) {

@@ -135,10 +135,10 @@ CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params* params
   params->overflow = object.overflowed ? 1 : 0;
   if (object.overflowed) return CUPTI_ERROR_OUT_OF_MEMORY;
   Image& image = *reinterpret_cast<Image*>(params->pCounterDataImage);
-  if (image.count > 0) return CUPTI_ERROR_INVALID_PARAMETER;  // It was not cleared.
   const size_t due = (gpuscope::now() - object.started) / object.period;
-  image.first = std::exchange(object.decoded, due);
+  if (image.count == 0) image.first = object.decoded;
   image.count = std::min(object.room, due - image.first);
+  object.decoded = image.first + image.count;
   return CUPTI_SUCCESS;
 }
 
@@ -164,8 +164,8 @@ CUptiResult cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToG
       static_cast<int>(image.object->device), image.object->started + sample * period + period / 2);
   for (size_t i = 0; i < params->numMetrics; ++i) {
     const std::string_view metric = params->ppMetricNames[i];
-    // The first sample reaches back to before the start, and holds anything.
-    const double share = sample == 0 ? 100 : percent(reading, metric);
+    // An image's first sample began before the image did, and holds anything.
+    const double share = params->rangeIndex == 0 ? 100 : percent(reading, metric);
     params->pMetricValues[i] =
         metric.ends_with(".peak_sustained_elapsed") ? reading.clock_mhz * 1e-3 * period : share;
   }

@@ -47,6 +47,7 @@ void take_step(const std::string& verb, const std::string& value) {
   if (CUcontext context = nullptr; verb == "open") cuInit(0), cuDevicePrimaryCtxRetain(&context, 0);
   for (int i = 0; verb == "launch" && i < std::stoi(value); ++i)
     cuLaunchKernel(nullptr, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);
+  if (verb == "sync") cuCtxSynchronize();
   if (verb == "push") nvtxRangePushA(value.c_str());
   if (verb == "pop") nvtxRangePop();
   if (verb == "domain_push") push_in_domain(value);

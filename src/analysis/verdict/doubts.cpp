@@ -116,7 +116,7 @@ Shown work_in_server(const Case& c) {
 }
 
 Shown graphics_or_video(const Case& c) {
-  if (!c.other_interface()) return {};
+  if (!c.other_interface() || (c.facts.has(Clue::context) && c.unwatched_cuda())) return {};
   const Evidence* driver = c.facts.find(
       Clue::library, [](const Evidence& e) { return is_one_of(library_family(e.text), kOtherInterfaces); });
   return unknown(

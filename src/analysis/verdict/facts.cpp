@@ -86,7 +86,9 @@ void Facts::add(const ActivityReading& reading) {
   }
   span.during |= busy > kWorkingBusy;
   span.sm_counted |= sm && reading.source == ActivitySource::gpm;
-  if (busy > kIdleBusy || sm > 0) span.last_sign = std::max(span.last_sign, reading.end);
+  // Utilization is rounded up to whole percent, so making or closing a context shows as 1%.
+  const double idle = reading.source == ActivitySource::utilization ? 0.01 : kIdleBusy;
+  if (busy > idle || sm > 0) span.last_sign = std::max(span.last_sign, reading.end);
 }
 
 }  // namespace gpuscope

@@ -45,6 +45,8 @@ const Evidence* backend_of(const Case& c, std::string_view framework) {
 }
 
 std::string how_to_select(const Case& c) {
+  if (c.summary.exit_code.value_or(0) != 0)
+    return "The program failed before it gave the GPU any work: fix the error that it printed first.";
   const Advice* advice = advice_for(c.facts.last(Clue::backend));
   return advice != nullptr ? std::string(advice->select)
                            : "Turn on the program's GPU option, and read its log for a fall-back to the CPU.";

@@ -141,6 +141,13 @@ bool cupti_permitted(const std::vector<Device>& gpus) {
 
 bool is_set(const char* variable) { return getenv(variable) != nullptr; }
 
+/// Nsight Compute refuses to run if CUDA_INJECTION64_PATH names a file, since two tools would both want CUPTI.
+/// The witness leaves CUPTI to it, so it is named from the driver's own folder, which only dlopen resolves.
+std::string for_dlopen_only(const std::string& path) {
+  constexpr size_t kDeepestFolder = 24;
+  return "$ORIGIN/" + join(std::vector<std::string>(kDeepestFolder, ".."), "/") + path;
+}
+
 Witness open_witness(std::vector<Device> gpus, bool kernels, Batch& facts) {
   const std::string library = companion_path("libgpuscope-witness.so");
   if (library.empty()) throw Error("this build has no witness library, which needs CUPTI's headers");
@@ -149,7 +156,7 @@ Witness open_witness(std::vector<Device> gpus, bool kernels, Batch& facts) {
   const Depth depth = !cupti_permitted(gpus) ? Depth::plain : kernels ? Depth::kernels : Depth::brief;
   auto source = std::make_unique<WitnessSource>(std::move(gpus));
   std::vector<std::string> environment{
-      "CUDA_INJECTION64_PATH=" + library,
+      "CUDA_INJECTION64_PATH=" + for_dlopen_only(library),
       format("{}={}:{}", kWitnessVariable, name_of(depth), source->address())};
   if (depth == Depth::kernels && !is_set("NVTX_INJECTION64_PATH")) {
     environment.push_back("NVTX_INJECTION64_PATH=" + library);
