@@ -111,6 +111,16 @@ def against_counter(bench: Bench) -> None:
     )
 
 
+def last_burst(bench: Bench) -> None:
+    """Work that ends with the program is still on its way through GPM when the run is over."""
+    errors = []
+    for _ in range(4):
+        summary = bench.run("last-burst", [bench.load, "repeat:fp32:100"], "--kernels")
+        busy_s = summary["devices"][0]["activity"]["busy"] * summary["duration_s"]
+        errors.append(abs(busy_s / summary["traces"][0]["kernel_s"] - 1))
+    bench.check("busy time of a 150 ms burst at exit, against its trace", f"at most {max(errors):.1%} off", "", None)
+
+
 def pytorch(bench: Bench) -> None:
     summary = bench.run("resnet", training("--batch", 256, "--steps", 60))
     a = summary["devices"][0]["activity_while_busy"]
@@ -123,5 +133,5 @@ def pytorch(bench: Bench) -> None:
 
 
 def main(bench: Bench) -> None:
-    for check in (known_loads, against_dmon, against_counter, pytorch):
+    for check in (known_loads, against_dmon, against_counter, last_burst, pytorch):
         check(bench)

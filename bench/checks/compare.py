@@ -25,7 +25,7 @@ def main(bench: Bench) -> None:
     text, doubled = compare(bench, "doubled", 3, 100, 200)
     print(text)
     change = doubled["work_j"]["change"]
-    measured = f"{change['relative']:+.1%} ± {change['relative_error']:.1%}"
+    measured = f"{change['difference']:+.1f} ± {change['difference_error']:.1f} J, to {doubled['work_j']['mean']:.1f} J"
     bench.check(
         "`compare`: work energy of twice the launches", measured, "higher", change["direction"] == "higher"
     )

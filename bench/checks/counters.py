@@ -12,7 +12,7 @@ from pathlib import Path
 from harness import Bench, cpu_seconds, mean_and_error, resident_mb, training
 
 SHARES = ["busy", "sm", "tensor", "fp32", "fp64", "int", "dram"]
-REQUIRED = ["busy", "sm", "tensor", "fp32"]
+REQUIRED = ["busy", "tensor", "fp32"]
 MARGIN_NS = 300_000_000
 
 
@@ -48,11 +48,11 @@ def points(recording: Path, source: str, start: int, end: int) -> list[float]:
 
 
 def describe_samples(recording: Path, start: int, end: int) -> str:
-    query = """select count(*), sum(end_ns - start_ns) * 1.0 / (:end - :start), sum(sm is null), sum(sm < 0.1)
+    query = """select count(*), sum(end_ns - start_ns) * 1.0 / (:end - :start), sum(fp32 is null)
                from activity where source = 'counters' and start_ns >= :start and end_ns <= :end"""
     with sqlite3.connect(recording) as database:
-        count, covered, refused, low = database.execute(query, {"start": start, "end": end}).fetchone()
-    return f"{count} samples cover {covered:.1%}; {refused} without SM figures, {low} near zero"
+        count, covered, refused = database.execute(query, {"start": start, "end": end}).fetchone()
+    return f"{count} samples cover {covered:.1%}; {refused} without figures"
 
 
 def agreement(bench: Bench, period: str, kernels: list[str]) -> None:

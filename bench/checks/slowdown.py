@@ -19,6 +19,7 @@ ROUNDS = 8
 STEPS = 7
 DEFAULT_PAIRS = 8
 TRACED_PAIRS = 4
+RANGED_PAIRS = 3
 
 
 class Trainer:
@@ -93,8 +94,8 @@ def main(bench: Bench) -> None:
         )
         for i in range(TRACED_PAIRS)
     ]
-    plain_ranges = [Trainer([], "--nvtx") for _ in range(3)]
-    traced_ranges = [Trainer([*run, "--kernels", "--"], "--nvtx") for _ in range(3)]
+    plain_ranges = [Trainer([], "--nvtx") for _ in range(RANGED_PAIRS)]
+    traced_ranges = [Trainer([*run, "--kernels", "--"], "--nvtx") for _ in range(RANGED_PAIRS)]
     groups = [plain, default, traced, peer, plain_ranges, traced_ranges]
     turns = [group[i] for i in range(DEFAULT_PAIRS) for group in groups if i < len(group)]
     try:

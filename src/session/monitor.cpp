@@ -70,6 +70,10 @@ struct Monitor::State {
     analyzer.add(latest);
   }
 
+  Nanos poll_after(Nanos time, Nanos period) const {
+    return time + period - ((time - origin) % period + period) % period;
+  }
+
   Session session;
   Analyzer analyzer;
   ProcessDirectory directory;
@@ -125,11 +129,7 @@ void Monitor::publish() {
   state_->record([](RecordingWriter& recording) { recording.publish(); });
 }
 
-Nanos Monitor::next_poll() const {
-  const Nanos period = state_->session.period;
-  const Nanos since = state_->polled - state_->origin;
-  return state_->polled + period - (since % period + period) % period;
-}
+Nanos Monitor::next_poll() const { return state_->poll_after(state_->polled, state_->session.period); }
 
 const Batch& Monitor::poll() {
   state_->poll(Occasion::routine);
@@ -145,7 +145,7 @@ Summary Monitor::finish(std::optional<int> exit_code, Nanos time) {
       state.analyzer.devices(), [](const Device& device) { return device.kind == DeviceKind::gpu; });
   const bool nothing_to_wait_for = only_gpus && state.witnessing && !state.analyzer.gpu_touched();
   while (!nothing_to_wait_for && state.latest.mark < time && now() < time + kLongestCatchUp) {
-    sleep_for(std::clamp(time - state.latest.mark, 10 * kMillisecond, kPollDelay));
+    sleep_for(state.poll_after(now(), kFinePeriod) - now());
     state.poll(Occasion::routine);
   }
   state.record([](RecordingWriter& recording) { recording.close(); });

@@ -130,8 +130,12 @@ void CallWatcher::await_quiet() {
     sleep_for(50 * kMicrosecond);
 }
 
+// Callbacks that are left enabled go on costing the program time, even with no subscriber.
 void CallWatcher::unsubscribe() {
-  if (subscribed()) cupti().unsubscribe(std::exchange(subscriber_, nullptr));
+  if (!subscribed()) return;
+  for (const auto domain : kCallDomains) cupti().enable_domain(0, subscriber_, domain);
+  cupti().enable_domain(0, subscriber_, CUPTI_CB_DOMAIN_RESOURCE);
+  cupti().unsubscribe(std::exchange(subscriber_, nullptr));
 }
 
 }  // namespace gpuscope::witness

@@ -56,7 +56,7 @@ bool step_aside() {
   Presence& p = presence();
   const std::unique_lock lock(p.mutex, std::try_to_lock);
   if (!lock || p.forked) return false;
-  p.tracing ? p.calls.stop_watching_all() : p.calls.unsubscribe();
+  p.calls.stop_watching_all();
   stop_watching(p, "it saw a kernel, and stepped aside");
   sem_post(&p.wake);
   return true;
@@ -84,6 +84,7 @@ void work() {
   for (bool needed = contexts_to_find; needed && !p.leaving;) {
     std::unique_lock lock(p.mutex);
     if (p.leaving) break;
+    if (!p.watching && !p.tracing) p.calls.unsubscribe();
     if (p.tracing) flush_trace();
     const bool polling = contexts_to_find && !p.calls.subscribed();
     if (polling) contexts_to_find = look_for_contexts();

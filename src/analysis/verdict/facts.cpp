@@ -9,7 +9,6 @@ constexpr size_t kMostOfAKind = 256;
 constexpr size_t kMostSubjects = 100'000;
 constexpr size_t kMostNeighbours = 64;
 // An idle context keeps the engine busy for 0.01% of the time, and making one takes about 1 ms.
-constexpr double kIdleBusy = 0.0005;
 constexpr double kWorkingBusy = 0.02;
 
 }  // namespace
@@ -86,9 +85,8 @@ void Facts::add(const ActivityReading& reading) {
   }
   span.during |= busy > kWorkingBusy;
   span.sm_counted |= sm && reading.source == ActivitySource::gpm;
-  // Utilization is rounded up to whole percent, so making or closing a context shows as 1%.
-  const double idle = reading.source == ActivitySource::utilization ? 0.01 : kIdleBusy;
-  if (busy > idle || sm > 0) span.last_sign = std::max(span.last_sign, reading.end);
+  // Making or closing a context keeps the GPU a little busy, but no SM.
+  if (busy > kWorkingBusy || sm > 0) span.last_sign = std::max(span.last_sign, reading.end);
 }
 
 }  // namespace gpuscope

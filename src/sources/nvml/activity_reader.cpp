@@ -113,7 +113,9 @@ void ActivityReader::read_gpm(Batch& batch, Nanos time, Maybe utilization) {
   gpm_until_ = time;
 }
 
-void ActivityReader::read(Batch& batch) {
+void ActivityReader::read(Batch& batch, Occasion occasion) {
+  // GPM counts in whole periods of 100 ms, so a reading between the routine ones would get a wrong length.
+  if (occasion == Occasion::edge && gpm_until_ != 0) return void(batch.mark = std::min(batch.mark, gpm_until_));
   const Nanos time = now() - kActivityLag;
   const Maybe utilization = read_utilization(batch, time);
   if (gpm_) read_gpm(batch, time, utilization);

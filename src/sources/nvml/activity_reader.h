@@ -3,10 +3,11 @@
 #include <memory>
 
 #include "sources/nvml/gpu_link.h"
+#include "sources/source.h"
 
 namespace gpuscope::nvml {
 
-/// GPM and utilization describe a time that ended about this long before they are read.
+/// GPM and utilization describe a time that ended 60 to 130 ms before they are read.
 constexpr Nanos kActivityLag = 130 * kMillisecond;
 
 /// Reads a GPU's plain utilization and, from Hopper on, its GPM metrics.
@@ -18,7 +19,7 @@ class ActivityReader {
   ActivityReader& operator=(const ActivityReader&) = delete;
   ~ActivityReader();
 
-  void read(Batch& batch);
+  void read(Batch& batch, Occasion occasion);
 
  private:
   Maybe read_utilization(Batch& batch, Nanos time);

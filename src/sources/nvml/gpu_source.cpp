@@ -75,7 +75,7 @@ bool GpuSource::read_state(StateReading& state, Batch& batch) {
 void GpuSource::poll(Batch& batch, Occasion occasion) {
   StateReading state{.time = now(), .device = device()};
   if (!read_state(state, batch)) return;
-  activity_.read(batch);
+  activity_.read(batch, occasion);
   processes_.read(state, batch);
   batch.add(state);
   if (!quick_) power_.read_counter(batch, occasion == Occasion::edge);
