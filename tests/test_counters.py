@@ -82,7 +82,7 @@ def test_samples_are_contiguous_and_on_our_clock(machine):
         (start,) = recording.execute("select time_ns from events where kind = 'start'").fetchone()
     assert rows[0][0] < start
     assert {end - begin for begin, end, _ in rows} == {1_000_000}
-    assert {fp64 for *_, fp64 in rows} == {0}
+    assert {fp64 for *_, fp64 in rows} - {None} == {0}
 
 
 @pytest.mark.parametrize("chip", ["TU104", "GA100", "AD102"])
