@@ -6,6 +6,7 @@ from __future__ import annotations
 import argparse
 import importlib
 import os
+import signal
 import sys
 import time
 import traceback
@@ -39,6 +40,7 @@ def main() -> int:
     )
     options = parser.parse_args()
 
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # Checks then stop what they started.
     out, build = options.out.resolve(), options.build.resolve()
     out.mkdir(parents=True, exist_ok=True)
     os.environ["XDG_STATE_HOME"] = str(out / "state")  # Levels from the user's own runs must not help.

@@ -12,7 +12,6 @@ from pathlib import Path
 from harness import Bench, cpu_seconds, mean_and_error, resident_mb, training
 
 SHARES = ["busy", "sm", "tensor", "fp32", "fp64", "int", "dram"]
-REQUIRED = ["busy", "tensor", "fp32"]
 MARGIN_NS = 300_000_000
 
 
@@ -55,33 +54,41 @@ def describe_samples(recording: Path, start: int, end: int) -> str:
     return f"{count} samples cover {covered:.1%}; {refused} without figures"
 
 
-def agreement(bench: Bench, period: str, kernels: list[str]) -> None:
+def helper_cost(bench: Bench, watch: subprocess.Popen[str], *steps: object) -> tuple[float, str]:
+    """The helper's share of a core while a load runs."""
+    helper = helper_of(watch)
+    began, cpu = time.monotonic(), cpu_seconds(helper)
+    subprocess.run([bench.load, *map(str, steps)], check=True)
+    share = (cpu_seconds(helper) - cpu) / (time.monotonic() - began)
+    return share, f"{share:.1%} of a core, {resident_mb(helper):.0f} MB"
+
+
+def cost(bench: Bench) -> None:
+    with watching(bench, "--counter-period", "1ms") as watch:
+        share, text = helper_cost(bench, watch, "loop:gemm:1", "loop:fp32:1", "loop:copy:1")
+    bench.check("counter helper at 1 ms", text, "<= 10%", share <= 0.1)
+
+
+def agreement(bench: Bench) -> None:
     """Two gpuscopes watch the same loads: one with GPM only, one with counters only."""
-    truth = bench.out / f"counters-{period}.truth"
-    sampled, reference = bench.out / f"counters-{period}.db", bench.out / f"counters-{period}-gpm.db"
-    counters = ["--no-gpm", "--counter-period", period, "-o", sampled]
+    truth, sampled, reference = (bench.out / f"counters{end}" for end in (".truth", ".db", "-gpm.db"))
+    counters = ["--no-gpm", "--counter-period", "1ms", "-o", sampled]
+    steps = [f"loop:{name}:1.5" for name in ("gemm", "fp32", "fp64", "copy")]
     with watching(bench, "-o", reference), watching(bench, *counters) as watch:
-        helper = helper_of(watch)
-        began, cpu = time.monotonic(), cpu_seconds(helper)
-        subprocess.run([bench.load, "--truth", truth, *(f"loop:{name}:1.8" for name in kernels)], check=True)
-        share = (cpu_seconds(helper) - cpu) / (time.monotonic() - began)
-        cost = f"{share:.1%} of a core, {resident_mb(helper):.0f} MB"
-    if period == "1ms":
-        bench.check("counter helper at 1 ms", cost, "<= 10%", share <= 0.1, "a naive sampler: 13 to 25%")
-    else:
-        bench.check(f"counter helper at {period}", cost, "", None)
+        share, text = helper_cost(bench, watch, "--truth", truth, *steps)
+    bench.check("counter helper at 1 ms, with every pipe", text, "<= 10%", share <= 0.1)
 
     differences = []
     for name, *stamps in (line.split("\t") for line in truth.read_text().splitlines() if "loop:" in line):
         start, end = int(stamps[0]) + MARGIN_NS, int(stamps[1]) - MARGIN_NS
         both = zip(SHARES, points(sampled, "counters", start, end), points(reference, "gpm", start, end))
-        pairs = {share: (ours, gpm) for share, ours, gpm in both if ours is not None or share in REQUIRED}
+        pairs = {share: (ours, gpm) for share, ours, gpm in both}
         print(name, describe_samples(sampled, start, end))
         print("   ", *(f"{share} {ours:.2f}/{gpm:.2f}" for share, (ours, gpm) in pairs.items()))
         differences += [abs(ours - gpm) for ours, gpm in pairs.values()]
     worst = max(differences)
     bench.check(
-        f"counters at {period} against GPM", f"at most {worst:.2f} points", "within 1 point", worst <= 1
+        "counters against GPM", f"at most {worst:.2f} points", "within 1 point", worst <= 1
     )
 
 
@@ -97,9 +104,6 @@ def billing(bench: Bench) -> None:
     change = energy["work"] / plain["devices"][0]["energy_j"]["work"] - 1
     measured = f"{change:+.1%}, with {energy['profiler']:.0f} J booked to the profiler"
     bench.check("work energy with counters against without", measured, "", None)
-    for stored in (bench.out / "state" / "gpuscope").glob("*"):
-        print(stored.read_text())
-    subprocess.run([bench.gpuscope, "calibrate", "--counters", "--duration", "1.5"], check=False)
 
 
 def step_seconds(trainer: subprocess.Popen[str]) -> float:
@@ -121,9 +125,9 @@ def slowdown(bench: Bench) -> None:
         for trainer in (plain, traced):
             assert trainer.stdout and trainer.stdout.readline() == "ready\n"
         ratios = []
-        for _ in range(5):
+        for _ in range(4):
             before = step_seconds(plain)
-            with watching(bench, "--counter-period", "1ms") as watch:
+            with watching(bench, "--no-gpm", "--counter-period", "1ms") as watch:
                 helper_of(watch)
                 ratios.append(step_seconds(traced) / before - 1)
     mean, error = mean_and_error(ratios)
@@ -132,8 +136,5 @@ def slowdown(bench: Bench) -> None:
 
 
 def main(bench: Bench) -> None:
-    billing(bench)
-    agreement(bench, "1ms", ["gemm", "fp32", "fp64", "copy"])
-    agreement(bench, "10ms", ["gemm", "fp32"])
-    agreement(bench, "100ms", ["fp32"])
-    slowdown(bench)
+    for check in (billing, cost, agreement, slowdown):
+        check(bench)

@@ -69,34 +69,7 @@ def text(figure: tuple[float, float]) -> str:
     return f"{figure[0]:+.1%} ± {figure[1]:.1%}"
 
 
-def main(bench: Bench) -> None:
-    nsys = shutil.which("nsys") or glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys")[0]
-    run = [bench.gpuscope, "run", "-q"]
-    plain = [Trainer([]) for _ in range(DEFAULT_PAIRS)]
-    default = [Trainer([*run, "--"]) for _ in range(DEFAULT_PAIRS)]
-    traced = [Trainer([*run, "--kernels", "--"]) for _ in range(TRACED_PAIRS)]
-    peer = [
-        Trainer(
-            [
-                nsys,
-                "profile",
-                "-t",
-                "cuda",
-                "-s",
-                "none",
-                "--cpuctxsw",
-                "none",
-                "-f",
-                "true",
-                "-o",
-                f"/tmp/nsys-{i}",
-            ]
-        )
-        for i in range(TRACED_PAIRS)
-    ]
-    plain_ranges = [Trainer([], "--nvtx") for _ in range(RANGED_PAIRS)]
-    traced_ranges = [Trainer([*run, "--kernels", "--"], "--nvtx") for _ in range(RANGED_PAIRS)]
-    groups = [plain, default, traced, peer, plain_ranges, traced_ranges]
+def take_turns(*groups: list[Trainer]) -> None:
     turns = [group[i] for i in range(DEFAULT_PAIRS) for group in groups if i < len(group)]
     try:
         for trainer in turns:
@@ -113,16 +86,32 @@ def main(bench: Bench) -> None:
     for group in groups:
         print("ms a step:", [round(statistics.median(trainer.times) * 1e3, 2) for trainer in group])
 
-    ours, tracing, theirs = (slowdown(group, plain) for group in (default, traced, peer))
-    beside = f"Nsight Systems: {text(theirs)}"
-    bench.check("slowdown of a launch-bound step", text(ours), "<= 1%", ours[0] <= 0.01, beside)
-    bench.check(
-        "the same with `--kernels`",
-        text(tracing),
-        "half of Nsight Systems",
-        tracing[0] <= theirs[0] / 2,
-        beside,
-    )
-    bench.check(
-        "the same with an NVTX range for each operator", text(slowdown(traced_ranges, plain_ranges)), "", None
-    )
+
+def default(bench: Bench) -> None:
+    plain = [Trainer([]) for _ in range(DEFAULT_PAIRS)]
+    measured = [Trainer([bench.gpuscope, "run", "-q", "--"]) for _ in range(DEFAULT_PAIRS)]
+    take_turns(plain, measured)
+    ours = slowdown(measured, plain)
+    bench.check("slowdown of a launch-bound step", text(ours), "<= 1%", ours[0] <= 0.01)
+
+
+def tracing(bench: Bench) -> None:
+    nsys = shutil.which("nsys") or glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys")[0]
+    profile = [nsys, *"profile -t cuda -s none --cpuctxsw none -f true -o".split()]
+    run = [bench.gpuscope, "run", "-q", "--kernels", "--"]
+    plain = [Trainer([]) for _ in range(TRACED_PAIRS)]
+    traced = [Trainer(run) for _ in range(TRACED_PAIRS)]
+    peer = [Trainer([*profile, f"/tmp/nsys-{i}"]) for i in range(TRACED_PAIRS)]
+    plain_ranges = [Trainer([], "--nvtx") for _ in range(RANGED_PAIRS)]
+    traced_ranges = [Trainer(run, "--nvtx") for _ in range(RANGED_PAIRS)]
+    take_turns(plain, traced, peer, plain_ranges, traced_ranges)
+    ours, theirs = slowdown(traced, plain), slowdown(peer, plain)
+    met, beside = ours[0] <= theirs[0] / 2, f"Nsight Systems: {text(theirs)}"
+    bench.check("slowdown with `--kernels`", text(ours), "half of Nsight Systems", met, beside)
+    ranged = text(slowdown(traced_ranges, plain_ranges))
+    bench.check("the same with an NVTX range for each operator", ranged, "", None)
+
+
+def main(bench: Bench) -> None:
+    default(bench)
+    tracing(bench)

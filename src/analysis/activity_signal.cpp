@@ -1,6 +1,7 @@
 #include "analysis/activity_signal.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace gpuscope {
 namespace {
@@ -8,6 +9,11 @@ namespace {
 // An open, idle context shows up to 0.05% busy and no SM activity.
 constexpr double kIdleBusy = 0.003;
 constexpr double kIdleSm = 0.0001;
+
+constexpr Nanos kPlateauStep = 100 * kMillisecond;
+constexpr Nanos kShortestPlateau = 400 * kMillisecond;
+constexpr double kPlateauRipple = 0.05;
+constexpr std::array kTellingShares{Share::sm, Share::tensor, Share::fp32, Share::fp64, Share::dram};
 
 /// How far a source's stamps, and the power that follows work, may be off.
 constexpr Nanos timing_doubt(ActivitySource source) {
@@ -73,6 +79,22 @@ bool ActivitySignal::profiled(Nanos start, Nanos end) const {
   const std::deque<ActivityReading>& list = readings_[ActivitySource::counters];
   const auto next = std::ranges::upper_bound(list, start, {}, &ActivityReading::end);
   return next != list.end() && next->start < end;
+}
+
+std::optional<std::pair<Nanos, Nanos>> ActivitySignal::plateau(Nanos time, Nanos reach) const {
+  const auto around = [&](Nanos middle) { return integrate(middle - kPlateauStep / 2, middle + kPlateauStep / 2); };
+  const ActivitySums here = around(time);
+  const auto level_at = [&](Nanos other) {
+    const ActivitySums there = around(other);
+    return there[Share::sm].seconds > 0 && std::ranges::none_of(kTellingShares, [&](Share share) {
+             return std::abs(here[share].value().value_or(0) - there[share].value().value_or(0)) > kPlateauRipple;
+           });
+  };
+  Nanos from = time, to = time;
+  while (time - from < reach && level_at(from - kPlateauStep)) from -= kPlateauStep;
+  while (to - time < reach && level_at(to + kPlateauStep)) to += kPlateauStep;
+  if (to - from < kShortestPlateau) return std::nullopt;
+  return std::pair(from, to);
 }
 
 void ActivitySignal::forget_before(Nanos time) {

@@ -16,6 +16,9 @@ class ActivitySignal {
   /// Whether anything ran in an interval, or close enough that a source's timing could hide it.
   std::optional<bool> worked(Nanos start, Nanos end) const;
   bool profiled(Nanos start, Nanos end) const;
+  /// The stretch around `time`, as far as `reach` either way, in which each pipe's use stayed level. Empty if
+  /// it is too short to be more than chance.
+  std::optional<std::pair<Nanos, Nanos>> plateau(Nanos time, Nanos reach) const;
   void forget_before(Nanos time);
 
   /// The best source that has given a share.

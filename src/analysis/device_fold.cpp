@@ -60,7 +60,7 @@ std::vector<PowerPoint> DeviceFold::add(const Batch& batch) {
 
 // The power ring reaches back before the first poll, so a baseline needs no waiting.
 void DeviceFold::learn_history(Nanos first_poll) {
-  const Presence presence = occupants_.presence(first_poll, first_poll);
+  const Presence presence = occupants_.presence(first_poll, first_poll, activity_);
   if (device_.kind != DeviceKind::gpu || !presence.known) return;
   const StateReading& state = occupants_.nearest(first_poll)->state;
   if (clock_is_raised(device_, state.clock_mhz) ||
@@ -111,7 +111,7 @@ Tally DeviceFold::tally(Nanos start, Nanos end) const {
   slice.start = start;
   slice.end = end;
   const double seconds = to_seconds(end - start);
-  const Presence presence = occupants_.presence(start, end);
+  const Presence presence = occupants_.presence(start, end, activity_);
   PhaseTally& phase = slice.phases[phase_of(presence, start, end)];
   const Integral energy = power_.integrate(start, end);
   phase.seconds = seconds;
@@ -183,7 +183,7 @@ void DeviceFold::learn(const Tally& slice, bool before_start) {
   const bool held =
       slice.phases[Phase::own_idle].seconds > 0 ||
       (slice.phases[Phase::others_idle].seconds > 0 && shows_work(slice.start, slice.end) == false &&
-       occupants_.presence(slice.start, slice.end).others_throughout);
+       occupants_.presence(slice.start, slice.end, activity_).others_throughout);
   // Power that is still climbing to the level, or falling from work, is not the level.
   const Nanos margin = 40 * kMillisecond + power_.response().window / 2;
   const std::vector<PowerPoint> around = power_.readings(slice.start - margin, slice.end + margin);

@@ -182,6 +182,9 @@ DeviceSummary summarise_device(const DeviceFold& fold, const Notes& notes, const
   out.throttle_reasons = throttle_reasons(tally.throttle);
   out.counter_disagreement = fold.counter().disagreement();
   out.bounds = notes[NoteKind::bound];
+  // Another source may give the pipes that the counters lack.
+  if (fold.activity().source_of(Share::fp64) && fold.activity().source_of(Share::integer))
+    out.bounds.erase("activity.cuda_cores");
   out.info = notes[NoteKind::info];
   explain_energy(fold, notes, basis, tally, out);
   if (out.device.kind == DeviceKind::domain) return out;

@@ -160,9 +160,10 @@ Maybe work_above_context(const PhaseTally& phase, const SplitBasis& basis) {
 }
 
 Portion own_portion(const PhaseTally& joint, const SplitBasis& basis) {
-  const std::array<Tenant, 2> tenants{
+  std::array<Tenant, 2> tenants{
       Tenant{joint.own_share_s, solo_of(basis.seen->sum({Phase::own_work, Phase::own_work_beside}), basis)},
       Tenant{joint.others_share_s, solo_of(basis.seen->phases[Phase::others_work], basis)}};
+  weigh_turns(joint, tenants[0], tenants[1]);
   return divide(joint, work_above_context(joint, basis).value_or(0), tenants).front();
 }
 

@@ -9,8 +9,15 @@ namespace {
 constexpr Nanos kEdge = 300 * kMillisecond;
 // The driver lists a process while its context is being made; the witness reports when that is done.
 constexpr Nanos kListedBeforeWitness = 1500 * kMillisecond;
+constexpr Nanos kShareLag = 300 * kMillisecond;
 constexpr double kSmallestContextBytes = 200 << 20;
 constexpr Nanos kHiddenAfter = 2 * kSecond;
+
+double total_share(const Census& census) {
+  double sum = 0;
+  for (const ProcessReading& process : census.processes) sum += process.share.value_or(0);
+  return sum;
+}
 
 }  // namespace
 
@@ -34,6 +41,7 @@ void Occupants::add(const StateReading& state, std::vector<ProcessReading> proce
 
 void Occupants::add(const Evidence& evidence, int device) {
   if (evidence.clue == Clue::witness_offered) witness_offered_ = true;
+  if (evidence.clue == Clue::kernel) first_kernel_ = std::min(first_kernel_, evidence.time);
   if (evidence.clue == Clue::context && evidence.device == device) {
     const auto starting = starting_.find(evidence.pid);
     witnessed_.try_emplace(
@@ -97,6 +105,45 @@ const Census* Occupants::nearest(Nanos time) const {
   return std::abs(best->state.time - time) <= std::max(kSecond, 2 * session_.period) ? &*best : nullptr;
 }
 
+std::map<int, double> Occupants::shares_seen(Nanos time, Nanos from, Nanos to) const {
+  std::map<int, double> seen;
+  const auto gather = [&](auto poll, auto end) {
+    for (; poll != end && total_share(*poll) > 0; ++poll) {
+      if (std::abs(poll->state.time - time) > kShareReach) return;
+      if (poll->state.time < from || poll->state.time > to) continue;
+      for (const ProcessReading& process : poll->processes) seen[process.pid] += process.share.value_or(0);
+    }
+  };
+  const auto here = std::ranges::lower_bound(polls_, time, {}, [](const Census& c) { return c.state.time; });
+  gather(here, polls_.end());
+  gather(std::make_reverse_iterator(here), polls_.rend());
+  return seen;
+}
+
+// While the GPU's activity stays level, the same processes are at work, so only that time is asked.
+std::optional<Census> Occupants::smoothed(Nanos time, const ActivitySignal& activity) const {
+  const Census* found = nearest(time);
+  if (found == nullptr) return std::nullopt;
+  Census census = *found;
+  const double busy = total_share(census);
+  if (busy <= 0) return census;
+  const auto [from, to] = activity.plateau(time, kShareReach).value_or(std::pair(-kNever, kNever));
+  std::map<int, double> seen = shares_seen(census.state.time, from + kShareLag, to);
+  double all = 0;
+  for (const ProcessReading& process : census.processes) {
+    const bool too_early = first_kernel_ != kNever && time < first_kernel_ && !(process.share > 0);
+    if (too_early && owner_of(process) == Owner::own) seen[process.pid] = 0;
+    all += seen[process.pid];
+  }
+  if (all <= 0) return census;
+  for (ProcessReading& process : census.processes) process.share = busy * seen[process.pid] / all;
+  return census;
+}
+
+bool Occupants::shared() const {
+  return !polls_.empty() && std::ranges::any_of(polls_.back().processes, [](const auto& p) { return p.share.has_value(); });
+}
+
 void Occupants::count(const Census& census, bool current, Presence& presence) const {
   bool own = false;
   bool others = census.hidden_tenant;
@@ -124,16 +171,16 @@ void Occupants::count(const Census& census, bool current, Presence& presence) co
   presence.others_ran_near |= census.hidden_tenant;
 }
 
-Presence Occupants::presence(Nanos start, Nanos end) const {
+Presence Occupants::presence(Nanos start, Nanos end, const ActivitySignal& activity) const {
   Presence presence;
-  const Census* current = nearest(start + (end - start) / 2);
-  if (current != nullptr && current->state.listed) {
+  const std::optional<Census> current = smoothed(start + (end - start) / 2, activity);
+  if (current && current->state.listed) {
     presence.known = presence.own = presence.others_throughout = true;
     count(*current, true, presence);
     for (auto it = std::ranges::lower_bound(polls_, start - kEdge, {},
                                             [](const Census& c) { return c.state.time; });
          it != polls_.end() && it->state.time <= end + kEdge; ++it) {
-      if (&*it == current || !it->state.listed) continue;
+      if (it->state.time == current->state.time || !it->state.listed) continue;
       // Being listed at the polls on both sides of the slice is enough for "throughout".
       const bool beside =
           it->state.time >= start - session_.period && it->state.time <= end + session_.period;

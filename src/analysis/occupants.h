@@ -5,9 +5,14 @@
 #include <span>
 #include <vector>
 
+#include "analysis/activity_signal.h"
 #include "samples/evidence.h"
 
 namespace gpuscope {
+
+/// Five times a second the driver credits all of the GPU's work to whichever process is on it just then. Two
+/// that take turns can each go unseen for a second, so shares only mean something over this long either way.
+constexpr Nanos kShareReach = 1300 * kMillisecond;
 
 /// A poll of a device: its state, and who held it.
 struct Census {
@@ -40,7 +45,11 @@ class Occupants {
   void add(const Evidence& evidence, int device);
   /// The poll nearest to a time, unless there is none near it.
   const Census* nearest(Nanos time) const;
-  Presence presence(Nanos start, Nanos end) const;
+  /// The same, with its time shares divided as they were over the work around it.
+  std::optional<Census> smoothed(Nanos time, const ActivitySignal& activity) const;
+  /// Whether the latest poll has time shares.
+  bool shared() const;
+  Presence presence(Nanos start, Nanos end, const ActivitySignal& activity) const;
   void forget_before(Nanos time);
 
  private:
@@ -52,11 +61,14 @@ class Occupants {
 
   bool all_witnessed(const Census& census) const;
   Owner owner_of(const ProcessReading& process) const;
+  /// Sums of shares by pid, over the polls from `from` to `to` that are in one busy stretch with `time`.
+  std::map<int, double> shares_seen(Nanos time, Nanos from, Nanos to) const;
   void count(const Census& census, bool current, Presence& presence) const;
 
   Session session_;
   bool witness_offered_ = false;
   Nanos first_poll_ = kNever;
+  Nanos first_kernel_ = kNever;
   Nanos unlisted_since_ = kNever;
   std::deque<Census> polls_;
   std::map<int, Stay> witnessed_;  // Contexts that the witness saw, by local pid.

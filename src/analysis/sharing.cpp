@@ -14,6 +14,10 @@ constexpr double kCappedDeviation = 0.25;
 // How far one kernel's watts for each active SM may be from another's.
 constexpr double kIntensityDeviation = 1;
 
+// The driver's samples of who is running are worth one independent draw in this time.
+constexpr double kTurnSample_s = 0.5;
+constexpr double kOddsOfEqualTurns = 5;
+
 struct Claim {
   double mean = 0;
   double deviation = 0;
@@ -44,7 +48,7 @@ Claim activity_claim(const Tenant& tenant, double share_s, Share share) {
   if (share == Share::busy) return {share_s, 0.02 * share_s};
   if (!tenant.solo.known()) return {share_s / 2, share_s / 2};
   const double expected = share_s * tenant.solo.activity[share].sum / tenant.solo.busy_s;
-  return {expected, kSoloDeviation * expected + 0.001 * share_s};
+  return {expected, std::hypot(kSoloDeviation, tenant.share_deviation) * expected + 0.001 * share_s};
 }
 
 }  // namespace
@@ -54,6 +58,20 @@ void Solo::add(const PhaseTally& phase, double work_joules) {
   work_j += work_joules;
   capped_s += phase.capped_s;
   for (const Share share : every<Share>()) activity[share] += phase.activity[share];
+}
+
+void weigh_turns(const PhaseTally& joint, Tenant& first, Tenant& second) {
+  const double both_s = first.share_s + second.share_s;
+  if (first.share_s <= 0 || second.share_s <= 0) return;
+  const double seen = first.share_s / both_s;
+  const double doubt = std::min(0.3, 0.5 * std::sqrt(kTurnSample_s / joint.seconds));
+  const double likelihood = std::exp(-square((seen - 0.5) / doubt) / 2) / (doubt * std::sqrt(2 * M_PI));
+  const double odds = joint.activity[Share::busy].value() > 0.95 ? kOddsOfEqualTurns * likelihood : 0;
+  const double equal = odds / (1 + odds);
+  const double part = equal * 0.5 + (1 - equal) * seen;
+  const double deviation = std::sqrt((1 - equal) * (4 * seen * (1 - seen) * square(doubt) + equal * square(seen - 0.5)));
+  first.share_s = both_s * part, first.share_deviation = deviation / part;
+  second.share_s = both_s * (1 - part), second.share_deviation = deviation / (1 - part);
 }
 
 std::vector<Portion> divide(const PhaseTally& joint, double work_j, std::span<const Tenant> tenants) {
@@ -88,7 +106,7 @@ std::vector<Portion> divide(const PhaseTally& joint, double work_j, std::span<co
       const double mean =
           std::max(0.0, time_s * solo.work_j / solo.busy_s) * (1 + capped * (kCappedFactor - 1));
       claims.push_back(
-          {mean, mean * (kSoloDeviation + capped * kCappedDeviation) + 0.003 * std::abs(work_j)});
+          {mean, mean * std::hypot(kSoloDeviation + capped * kCappedDeviation, tenants[i].share_deviation) + 0.003 * std::abs(work_j)});
       continue;
     }
     // Never seen alone: about its part of the SM activity, if that is known, or else of the time.

@@ -24,12 +24,17 @@ struct Solo {
 struct Tenant {
   double share_s = 0;  ///< Its time on the GPU during the joint time.
   Solo solo;
+  double share_deviation = 0;  ///< As a fraction of `share_s`.
 };
 
 struct Portion {
   EnumMap<Share, Maybe> activity_s;  ///< Activity times seconds; empty where tenants cannot be told apart.
   Estimate work_j;
 };
+
+/// Sharpens two sampled time shares. Tenants that both always have work waiting get equal turns, so that is
+/// believed of a GPU that is never idle, as far as the samples allow.
+void weigh_turns(const PhaseTally& joint, Tenant& first, Tenant& second);
 
 /// Divides the activity of `joint`, and its `work_j`, so that the portions add up.
 std::vector<Portion> divide(const PhaseTally& joint, double work_j, std::span<const Tenant> tenants);

@@ -37,6 +37,7 @@ class RunCommand : public Command {
     if (run_.kernels && !run_.inject) throw UsageError("--kernels loads a tracer, which --no-inject forbids");
     // Fine samples cost CPU, and only telling kernels apart needs them.
     std::optional<Nanos>& counter_period = run_.monitor.sources.counter_period;
+    run_.monitor.sources.every_pipe = run_.kernels;
     if (counter_period == kPeriodNotGiven) counter_period = (run_.kernels ? 1 : 10) * kMillisecond;
     run_.monitor.recording = outcome_.prepare();
     run_.quiet = outcome_.quiet();

@@ -154,7 +154,7 @@ Activity CounterSet::evaluate(std::span<const uint8_t> image, size_t index, Nano
   return shares;
 }
 
-Planner::Planner(Chip chip) : chip_(std::move(chip)) {
+Planner::Planner(Chip chip, bool lean) : chip_(std::move(chip)), lean_(lean) {
   const CounterSet::Host host = open_host(chip_);
   for (const CUpti_MetricType type : {CUPTI_METRIC_TYPE_COUNTER, CUPTI_METRIC_TYPE_THROUGHPUT}) {
     const auto list = CUPTI_CALL(cuptiProfilerHostGetBaseMetrics, CUpti_Profiler_Host_GetBaseMetrics_Params,
@@ -178,7 +178,7 @@ std::optional<Plan> Planner::next() {
       if (!builder->set) continue;
       for (const Figure& figure : extras()) {
         const bool with_tensor_alone = recipe.take_turns && builder == &first;
-        if (!with_tensor_alone || std::ranges::count(kMathPipes, figure.share) == 0) builder->add(figure);
+        if (!(with_tensor_alone || lean_) || std::ranges::count(kMathPipes, figure.share) == 0) builder->add(figure);
       }
       plan.turns.push_back(std::move(builder->set));
     }

@@ -60,11 +60,13 @@ struct Plan {
 class Planner {
  public:
   /// Throws CuptiError if CUPTI has no PM sampling for the chip.
-  explicit Planner(Chip chip);
+  /// `lean` leaves out the integer and FP64 pipes: on an H100, a fourth SM counter makes decoding seven times dearer.
+  Planner(Chip chip, bool lean);
   std::optional<Plan> next();
 
  private:
   Chip chip_;
+  bool lean_;
   std::vector<std::string> known_;
   size_t tried_ = 0;
 };

@@ -54,7 +54,7 @@ std::string explain(const Error& error) {
 class Samplers {
  public:
   /// `gpus` are ID=UUID.
-  Samplers(Nanos period, const std::vector<std::string_view>& gpus) {
+  Samplers(Nanos period, bool lean, const std::vector<std::string_view>& gpus) {
     std::vector<std::pair<int, std::string>> wanted;
     wanted.reserve(gpus.size());
     for (const std::string_view gpu : gpus) {
@@ -65,7 +65,7 @@ class Samplers {
       const std::vector<std::string> visible = driver.uuids();
       load_cupti(driver.version());
       CUPTI_CALL(cuptiProfilerInitialize, CUpti_Profiler_Initialize_Params);
-      for (const auto& [device, uuid] : wanted) open(device, uuid, visible, period);
+      for (const auto& [device, uuid] : wanted) open(device, uuid, visible, period, lean);
     } catch (const Error& error) {
       for (const auto& [device, uuid] : wanted) give_up(device, error);
     }
@@ -101,14 +101,14 @@ class Samplers {
   }
 
  private:
-  void open(int device, const std::string& uuid, const std::vector<std::string>& visible, Nanos period) {
+  void open(int device, const std::string& uuid, const std::vector<std::string>& visible, Nanos period, bool lean) {
     const auto found = uuid.empty() ? visible.begin() : std::ranges::find(visible, uuid);
     if (found == visible.end()) {
       // Sampling would lock other people's profilers out of a GPU that is not this user's.
       return explain_missing_shares(device, "not sampled, since CUDA_VISIBLE_DEVICES hides this GPU", batch_);
     }
     try {
-      samplers_.emplace_back(device, found - visible.begin(), period, batch_);
+      samplers_.emplace_back(device, found - visible.begin(), period, lean, batch_);
     } catch (const Error& error) {
       give_up(device, error);
     }
@@ -133,10 +133,10 @@ void follow_parent() {
   _exit(1);
 }
 
-void serve(Nanos period, const std::vector<std::string_view>& gpus) {
+void serve(Nanos period, bool lean, const std::vector<std::string_view>& gpus) {
   std::signal(SIGPIPE, SIG_IGN);
   std::thread(follow_parent).detach();
-  Samplers samplers(period, gpus);
+  Samplers samplers(period, lean, gpus);
   for (bool asked = true; !asked || samplers.reply();) {
     pollfd input{STDIN_FILENO, POLLIN, 0};
     asked = poll(&input, 1, kDrainPeriod / kMillisecond) > 0;
@@ -153,7 +153,7 @@ void list_chips() {
       CUPTI_CALL(cuptiProfilerHostGetSupportedChips, CUpti_Profiler_Host_GetSupportedChips_Params);
   for (const std::string name : std::span(chips.ppChipNames, chips.numChips)) {
     if (name.starts_with("GV")) continue;  // Volta has no PM sampling.
-    const std::optional<Plan> plan = Planner({name}).next();
+    const std::optional<Plan> plan = Planner({name}, false).next();
     if (!plan) throw Error(format("no counter set fits {}", name));
     for (const auto& set : plan->turns) {
       std::string line = name;
@@ -172,11 +172,11 @@ int main(int argc, char** argv) {
   using namespace gpuscope;
   const std::vector<std::string_view> words(argv + 1, argv + argc);
   try {
-    const double period = words.size() > 1 ? parse_number(words[0]).value_or(0) : 0;
+    const double period = words.size() > 2 ? parse_number(words[0]).value_or(0) : 0;
     if (words.size() == 1 && words[0] == "--chips") {
       list_chips();
     } else if (period >= 1) {
-      serve(static_cast<Nanos>(period), {words.begin() + 1, words.end()});
+      serve(static_cast<Nanos>(period), words[1] == "lean", {words.begin() + 2, words.end()});
     } else {
       throw Error("this is the helper of `gpuscope run --counters`; by hand, it only takes --chips");
     }

@@ -28,8 +28,8 @@ Chip read_chip(size_t ordinal) {
 
 }  // namespace
 
-Sampler::Sampler(int device, size_t ordinal, Nanos period, Batch& batch)
-    : device_(device), ordinal_(ordinal), period_(period), chip_(read_chip(ordinal)), planner_(chip_) {
+Sampler::Sampler(int device, size_t ordinal, Nanos period, bool lean, Batch& batch)
+    : device_(device), ordinal_(ordinal), period_(period), chip_(read_chip(ordinal)), planner_(chip_, lean) {
   if (!adopt_next_plan(batch)) {
     throw Error(format("this CUPTI has no tensor and FMA counters for {}; try a newer one", chip_.name));
   }

@@ -9,7 +9,7 @@ namespace gpuscope {
 class Sampler {
  public:
   /// `device` is gpuscope's number for the GPU, and `ordinal` is CUDA's. Throws Error.
-  Sampler(int device, size_t ordinal, Nanos period, Batch& batch);
+  Sampler(int device, size_t ordinal, Nanos period, bool lean, Batch& batch);
 
   /// Adds the new samples. Throws Error once restarts and other sets have not helped.
   void collect(Batch& batch);

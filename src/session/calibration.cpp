@@ -107,7 +107,7 @@ class Bench {
   std::unique_ptr<Source> start_counters(Nanos period) {
     Batch facts;
     for (const CalibratedDevice* gpu : remaining(LevelKind::profiled)) facts.add(gpu->device);
-    std::unique_ptr<Source> source = open_counters(period, facts);
+    std::unique_ptr<Source> source = open_counters(period, false, facts);
     for (CalibratedDevice* gpu : remaining(LevelKind::profiled)) {
       if (std::ranges::count(facts.all<ActivityReading>(), gpu->device.id, &ActivityReading::device) > 0)
         continue;

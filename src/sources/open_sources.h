@@ -12,6 +12,8 @@ struct SourceOptions {
   bool quick = false;
   /// Sample hardware counters at this period.
   std::optional<Nanos> counter_period;
+  /// Sample every math pipe, even where GPM gives the rarer ones far more cheaply.
+  bool every_pipe = false;
   /// Put before paths under /sys, /proc, /etc and /var that describe the machine. Empty for this one.
   std::string root;
   /// The measured processes, for sources that can only see a GPU's users from their side.

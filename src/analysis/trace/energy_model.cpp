@@ -42,20 +42,19 @@ double headroom_of(const DeviceSummary& device) {
 
 EnergyModel::Expectation EnergyModel::expect(const Cell& cell, const ActivityEstimate& estimate) const {
   const Activity& activity = estimate.activity;
-  const double fill = cell.fill.value().value_or(0.5);
-  if (!activity[Share::tensor]) {
+  if (!activity[Share::sm] || !activity[Share::tensor]) {
+    const double fill = cell.fill.value().value_or(0.5);
     return {{{full_grid, fill}}, headroom_w_ * (kAnyKernel + kWithoutCounters * std::min(1.0, 2 * fill))};
   }
   // A cycle's energy falls with the voltage that goes with a lower clock. Memory has a clock of its own.
   const double speed = cell.paced_s > 0 ? cell.paced_s / cell.running_s : 1;
-  const double sms = activity[Share::sm].value_or(fill);
-  Expectation expected{{{unit(Share::sm), sms * speed}}};
+  Expectation expected{{{unit(Share::sm), *activity[Share::sm] * speed}}};
   for (const Share share : kUnits) {
     if (activity[share])
       expected.watts.push_back({unit(share), *activity[share] * (share == Share::dram ? 1 / speed : speed)});
   }
   expected.deviation =
-      headroom_w_ * std::hypot(kAnyKernel + kUncounted * sms, estimate.error / kZ95);
+      headroom_w_ * std::hypot(kAnyKernel + kUncounted * *activity[Share::sm], estimate.error / kZ95);
   return expected;
 }
 

@@ -22,6 +22,12 @@ void give_up(const std::vector<int>& devices, const std::string& reason, Batch& 
   for (const int device : devices) explain_missing_shares(device, reason, batch);
 }
 
+bool has_gpm(const Device& device, const Batch& facts) {
+  return device.kind == DeviceKind::gpu && std::ranges::none_of(facts.all<Note>(), [&](const Note& note) {
+           return note.device == device.id && note.kind == NoteKind::absent && note.key == "activity";
+         });
+}
+
 class CounterSource final : public Source {
  public:
   CounterSource(const std::vector<std::string>& words, std::vector<int> devices)
@@ -72,9 +78,9 @@ class CounterSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_counters(Nanos period, Batch& facts) {
+std::unique_ptr<Source> open_counters(Nanos period, bool every_pipe, Batch& facts) {
   period = std::clamp(period, kShortestCounterPeriod, kLongestCounterPeriod);
-  std::vector<std::string> words{companion_path(kCounterHelper), std::to_string(period)};
+  std::vector<std::string> words{companion_path(kCounterHelper), std::to_string(period), "lean"};
   std::vector<int> devices;
   for (const Device& device : facts.all<Device>()) {
     if (device.kind == DeviceKind::domain) continue;
@@ -84,6 +90,7 @@ std::unique_ptr<Source> open_counters(Nanos period, Batch& facts) {
       continue;
     }
     devices.push_back(device.id);
+    if (every_pipe || !has_gpm(device, facts)) words[2] = "all";
     // An integrated GPU is CUDA's first device, and sysfs does not know its UUID.
     words.push_back(format("{}={}", device.id, device.kind == DeviceKind::gpu ? device.uuid : ""));
   }

@@ -2,8 +2,9 @@
 
 // What gpuscope and its counter helper say to each other.
 //
-// The helper is started as `gpuscope-counters PERIOD_NS ID=UUID...`. It writes one reply when sampling has
-// begun, then one for each line that it reads, and exits at the end of its input. A reply is any number of
+// The helper is started as `gpuscope-counters PERIOD_NS all|lean ID=UUID...`, where `lean` leaves out the
+// integer and FP64 pipes. It writes one reply when sampling has begun, then one for each line that it reads,
+// and exits at the end of its input. A reply is any number of
 //
 //     activity DEVICE START END SHARE...    one value or "-" for each Share
 //     note DEVICE KIND KEY TEXT

@@ -24,6 +24,7 @@ constexpr std::array<std::pair<GpmId, const char*>, 2> kGpmRates{{
     {kGpmPcieReceived, "pcie_rx_bytes_per_s"},
 }};
 
+constexpr Nanos kGpmPeriod = 100 * kMillisecond;
 constexpr Nanos kUtilizationWindow = 200 * kMillisecond;
 // Utilization can trail the end of work by a second, so only a longer disagreement is GPM's fault.
 constexpr Nanos kLongContradiction = 1500 * kMillisecond;
@@ -114,9 +115,14 @@ void ActivityReader::read_gpm(Batch& batch, Nanos time, Maybe utilization) {
 }
 
 void ActivityReader::read(Batch& batch, Occasion occasion) {
-  // GPM counts in whole periods of 100 ms, so a reading between the routine ones would get a wrong length.
+  // GPM counts in whole periods, so a reading between the routine ones would get a wrong length.
   if (occasion == Occasion::edge && gpm_until_ != 0) return void(batch.mark = std::min(batch.mark, gpm_until_));
-  const Nanos time = now() - kActivityLag;
+  Nanos time = now() - kActivityLag;
+  // For the same reason, a poll that the driver held up, as it does while a context closes, counts as on time.
+  const Nanos late = (time - gpm_until_) % kGpmPeriod;
+  const bool held_up = gpm_until_ != 0 && time - gpm_until_ > kGpmPeriod && late > kGpmPeriod / 20 && late < kGpmPeriod / 2;
+  held_up_ = held_up && !held_up_;  // Twice in a row is a change of pace.
+  if (held_up_) time -= late;
   const Maybe utilization = read_utilization(batch, time);
   if (gpm_) read_gpm(batch, time, utilization);
   batch.mark = std::min(batch.mark, time);

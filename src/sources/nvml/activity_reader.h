@@ -30,6 +30,7 @@ class ActivityReader {
   Availability busy_;
   Nanos utilization_until_ = 0;
   std::unique_ptr<GpmMetrics> gpm_;  // Null without GPM.
+  bool held_up_ = false;
   Nanos gpm_until_ = 0;              // Zero until there is a first sample.
   Nanos contradicted_since_ = kNever;
 };
