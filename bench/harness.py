@@ -13,7 +13,8 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+import traceback
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,14 @@ class Bench:
         self.rows.append(Row(name, measured, target, met, peer))
         mark = {True: "ok  ", False: "MISS", None: "    "}[None if met is None else bool(met)]
         print(f"{mark} {name}: {measured} (target: {target}) {peer}", flush=True)
+
+    def attempt(self, check: Callable[..., None], *arguments: object) -> None:
+        """Calls `check(bench, *arguments)`. If it raises, that is a missed row, and the other checks go on."""
+        try:
+            check(self, *arguments)
+        except Exception:
+            traceback.print_exc()
+            self.check(f"{check.__module__}.{check.__name__}", "the check failed to run", "", False)
 
     def run(self, name: str, command: Sequence[object], *options: str, **popen: Any) -> Json:
         """Runs a command under `gpuscope run`, keeping NAME.db, .json and .txt. Returns the JSON summary,

@@ -9,7 +9,6 @@ import os
 import signal
 import sys
 import time
-import traceback
 from pathlib import Path
 
 from harness import BENCH, ROOT, Bench, output
@@ -50,11 +49,7 @@ def main() -> int:
         start = time.monotonic()
         print(f"== {topic}", flush=True)
         module, _, function = topic.partition(".")
-        try:
-            getattr(importlib.import_module(f"checks.{module}"), function or "main")(bench)
-        except Exception:
-            traceback.print_exc()
-            bench.check(topic, "the check failed to run", "", False)
+        bench.attempt(getattr(importlib.import_module(f"checks.{module}"), function or "main"))
         print(f"== {topic} took {time.monotonic() - start:.0f} s", flush=True)
         (out / "results.md").write_text(markdown(bench))
     return 1 if any(row.met is not None and not row.met for row in bench.rows) else 0

@@ -134,4 +134,4 @@ def pytorch(bench: Bench) -> None:
 
 def main(bench: Bench) -> None:
     for check in (known_loads, against_dmon, against_counter, last_burst, pytorch):
-        check(bench)
+        bench.attempt(check)

@@ -137,4 +137,4 @@ def slowdown(bench: Bench) -> None:
 
 def main(bench: Bench) -> None:
     for check in (billing, cost, agreement, slowdown):
-        check(bench)
+        bench.attempt(check)

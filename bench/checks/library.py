@@ -65,7 +65,7 @@ def check_regions(bench: Bench, installed: Installed) -> None:
         gpm, counted = (named[f"{source} {kernel}"]["activity"][share] for source in ("gpm", "counters"))
         met = counted is not None and abs(counted - gpm) <= 0.03
         bench.check(
-            f"library: {share} from counters, GPM off", f"{counted} (GPM {gpm:.3f})", "within 3 points", met
+            f"library: {share} from counters, GPM off", f"{counted or 0:.1%} (GPM {gpm:.1%})", "within 3 points", met
         )
     for name in ("waiting", "on stream"):
         bursts = [region for region in regions if region["name"] == name]
@@ -160,4 +160,4 @@ def main(bench: Bench) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         installed = install(Path(scratch))
         for check in (check_costs, check_examples, check_wheel, check_regions):
-            check(bench, installed)
+            bench.attempt(check, installed)

@@ -131,4 +131,4 @@ def many_launches(bench: Bench) -> None:
 
 def main(bench: Bench) -> None:
     for check in (own_profilers, nsight_compute, streams_and_graphs, pytorch_ranges, many_launches):
-        check(bench)
+        bench.attempt(check)
