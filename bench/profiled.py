@@ -32,7 +32,9 @@ def with_torch(when: str) -> int:
     def correlations(*kinds: str) -> set[int]:
         return {event["args"]["correlation"] for event in events if event.get("cat") in kinds}
 
-    return len(correlations("kernel", "gpu_memcpy", "gpu_memset") & correlations("cuda_runtime", "cuda_driver"))
+    return len(
+        correlations("kernel", "gpu_memcpy", "gpu_memset") & correlations("cuda_runtime", "cuda_driver")
+    )
 
 
 def with_jax() -> int:

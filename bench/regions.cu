@@ -17,9 +17,9 @@ void print(const gpuscope::Region& region) {
 }
 
 void steady(Kernels& kernels, const std::string& name, const char* kernel) {
-  for (int i = 0; i < 10; ++i) kernels.launch(kernel, 30, nullptr);
+  for (int i = 0; i < 200; ++i) kernels.launch(kernel, 1.5, nullptr);
   gpuscope::Region region(name.c_str());
-  for (int i = 0; i < 50; ++i) kernels.launch(kernel, 30, nullptr);
+  for (int i = 0; i < 1000; ++i) kernels.launch(kernel, 1.5, nullptr);
   region.end();
   print(region);
 }
@@ -50,4 +50,5 @@ int main() {
   gpuscope::start(GPUSCOPE_COUNTERS | GPUSCOPE_NO_GPM);
   gpuscope::recent(1);
   for (const char* kernel : {"fp32", "gemm"}) steady(kernels, std::string("counters ") + kernel, kernel);
+  return cudaDeviceSynchronize();
 }

@@ -1,8 +1,7 @@
 """The energy of the same matrix product on CUDA cores and on tensor cores."""
 
-import torch
-
 import gpuscope
+import torch
 
 gpuscope.start()  # Before CUDA starts, so that the idle board is seen.
 for dtype in (torch.float32, torch.bfloat16):

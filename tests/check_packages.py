@@ -28,6 +28,7 @@ def runs_the_main_job(machine, prefix):
     command = [prefix / "bin" / "gpuscope", "run", "--json", "-", "--", *workload("open:0.5", "gemm:1.5")]
     summary = json.loads(call(*command, env=machine.env, cwd=machine.folder, timeout=PATIENCE_S))
     assert summary["verdict"]["gpu_used"] == "yes"
+    assert "launched a kernel" in summary["verdict"]["evidence"][0]  # So the witness was found.
     assert summary["devices"][0]["activity_while_busy"]["tensor"] == approx(0.935, abs=0.05)
     assert summary["devices"][0]["added_j"] > 0
 
@@ -118,6 +119,13 @@ def test_pip(machine, source):
     assert list(venv.glob("lib/gpuscope/*"))
     call(venv / "bin/pip", "uninstall", "--yes", "gpuscope")
     assert not [path for path in venv.rglob("*gpuscope*") if path.is_file()]
+
+
+def test_pip_into_a_folder(machine):
+    venv, folder = machine.folder / "venv", machine.folder / "site"
+    call(sys.executable, "-m", "venv", venv)
+    call(venv / "bin/pip", "install", "--no-index", "--target", folder, only("*.whl"))
+    runs_the_main_job(machine, folder)
 
 
 def test_fetch_content(machine):

@@ -93,13 +93,15 @@ def test_ranges_own_what_they_launched(machine):
 
 def test_ranges_stay_apart_after_a_long_call_that_follows_the_first_kernel(machine):
     machine.env["STANDIN_SYNC_S"] = "0.3"
-    summary = trace(machine, *"open push:a launch:1 sync launch:1 pop push:b launch:4 pop".split())
+    summary = trace(machine, *["open", "push:a", "launch:1", "sync", "launch:1", "pop", "push:b", "launch:4", "pop"])
     assert {entry["name"]: round(entry["time_s"] * 1e6) for entry in summary["ranges"]} == {"a": 2, "b": 4}
 
 
 def test_the_injection_path_does_not_stop_nsight_compute(machine):
     """It refuses to run if the variable names a file."""
-    machine.gpuscope("run", "--", "sh", "-c", 'test -n "$CUDA_INJECTION64_PATH" -a ! -e "$CUDA_INJECTION64_PATH"')
+    machine.gpuscope(
+        "run", "--", "sh", "-c", 'test -n "$CUDA_INJECTION64_PATH" -a ! -e "$CUDA_INJECTION64_PATH"'
+    )
 
 
 def test_pytorchs_numbered_ranges_are_one_range(machine):

@@ -118,7 +118,9 @@ def last_burst(bench: Bench) -> None:
         summary = bench.run("last-burst", [bench.load, "repeat:fp32:100"], "--kernels")
         busy_s = summary["devices"][0]["activity"]["busy"] * summary["duration_s"]
         errors.append(abs(busy_s / summary["traces"][0]["kernel_s"] - 1))
-    bench.check("busy time of a 150 ms burst at exit, against its trace", f"at most {max(errors):.1%} off", "", None)
+    bench.check(
+        "busy time of a 150 ms burst at exit, against its trace", f"at most {max(errors):.1%} off", "", None
+    )
 
 
 def pytorch(bench: Bench) -> None:

@@ -87,9 +87,7 @@ def agreement(bench: Bench) -> None:
         print("   ", *(f"{share} {ours:.2f}/{gpm:.2f}" for share, (ours, gpm) in pairs.items()))
         differences += [abs(ours - gpm) for ours, gpm in pairs.values()]
     worst = max(differences)
-    bench.check(
-        "counters against GPM", f"at most {worst:.2f} points", "within 1 point", worst <= 1
-    )
+    bench.check("counters against GPM", f"at most {worst:.2f} points", "within 1 point", worst <= 1)
 
 
 def billing(bench: Bench) -> None:

@@ -63,9 +63,12 @@ def check_regions(bench: Bench, installed: Installed) -> None:
     named = {region["name"]: region for region in regions}
     for kernel, share in (("fp32", "cuda_cores"), ("gemm", "tensor")):
         gpm, counted = (named[f"{source} {kernel}"]["activity"][share] for source in ("gpm", "counters"))
-        met = counted is not None and abs(counted - gpm) <= 0.03
+        met = counted is not None and gpm > 0.85 and abs(counted - gpm) <= 0.03
         bench.check(
-            f"library: {share} from counters, GPM off", f"{counted or 0:.1%} (GPM {gpm:.1%})", "within 3 points", met
+            f"library: {share} from counters, GPM off",
+            f"{counted or 0:.1%} (GPM {gpm:.1%})",
+            "within 3 points",
+            met,
         )
     for name in ("waiting", "on stream"):
         bursts = [region for region in regions if region["name"] == name]

@@ -82,12 +82,15 @@ bool ActivitySignal::profiled(Nanos start, Nanos end) const {
 }
 
 std::optional<std::pair<Nanos, Nanos>> ActivitySignal::plateau(Nanos time, Nanos reach) const {
-  const auto around = [&](Nanos middle) { return integrate(middle - kPlateauStep / 2, middle + kPlateauStep / 2); };
+  const auto around = [&](Nanos middle) {
+    return integrate(middle - kPlateauStep / 2, middle + kPlateauStep / 2);
+  };
   const ActivitySums here = around(time);
   const auto level_at = [&](Nanos other) {
     const ActivitySums there = around(other);
     return there[Share::sm].seconds > 0 && std::ranges::none_of(kTellingShares, [&](Share share) {
-             return std::abs(here[share].value().value_or(0) - there[share].value().value_or(0)) > kPlateauRipple;
+             return std::abs(here[share].value().value_or(0) - there[share].value().value_or(0)) >
+                    kPlateauRipple;
            });
   };
   Nanos from = time, to = time;

@@ -107,7 +107,8 @@ void Analyzer::add(const Batch& batch) {
     }
   }
   mark_ = std::max(mark_, std::min(batch.mark, std::max(latest_reading_, settled_) + kLongGap));
-  const bool shared = std::ranges::any_of(tracks_, [](const auto& entry) { return entry.second.fold.occupants().shared(); });
+  const bool shared =
+      std::ranges::any_of(tracks_, [](const auto& entry) { return entry.second.fold.occupants().shared(); });
   settle(mark_ - (session_.mode == Mode::watch ? 0 : shared ? kShareReach : kLookAhead));
   trace_->advance(settled_);
 }
@@ -153,7 +154,9 @@ void Analyzer::settle_slice(Track& track, Nanos start, Nanos end) {
   if (census != nullptr && census->state.clock_mhz) {
     track.seconds_at_mhz[std::lround(*census->state.clock_mhz)] += to_seconds(end - start);
   }
-  if (options_.track_processes) track.ledger.add(slice, track.fold.occupants().smoothed(middle, track.fold.activity()).value_or(Census{}), basis(track));
+  if (options_.track_processes)
+    track.ledger.add(slice, track.fold.occupants().smoothed(middle, track.fold.activity()).value_or(Census{}),
+                     basis(track));
   if (options_.on_slice) options_.on_slice(id, slice);
 }
 

@@ -32,7 +32,7 @@ void CounterCheck::settle(const PowerSignal& power, Nanos time) {
     const bool reset = last_ && reading.microjoules < last_->microjoules;
     resets_ += reset;
     if (last_ && !reset && since_last_.seconds >= 0.999 * to_seconds(reading.time - last_->time)) {
-      counted_j_ += 1e-6 * (reading.microjoules - last_->microjoules);
+      counted_j_ += 1e-6 * (static_cast<double>(reading.microjoules) - last_->microjoules);
       integrated_j_ += since_last_.sum;
       open_variance_ = variance;
     } else {

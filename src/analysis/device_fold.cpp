@@ -28,7 +28,7 @@ void DeviceFold::add_counter(const EnergyReading& reading, std::vector<PowerRead
   if (last_counter_ && reading.time > last_counter_->time &&
       reading.microjoules >= last_counter_->microjoules) {
     const Nanos span = reading.time - last_counter_->time;
-    const double joules = 1e-6 * (reading.microjoules - last_counter_->microjoules);
+    const double joules = 1e-6 * (static_cast<double>(reading.microjoules) - last_counter_->microjoules);
     power.push_back({reading.time - span / 2, device_.id, Sensor::meter, joules / to_seconds(span)});
   }
   last_counter_ = reading;
@@ -64,15 +64,14 @@ void DeviceFold::learn_history(Nanos first_poll) {
   if (device_.kind != DeviceKind::gpu || !presence.known) return;
   const StateReading& state = occupants_.nearest(first_poll)->state;
   if (clock_is_raised(device_, state.clock_mhz) ||
- activity_.integrate(first_poll - kSettling, first_poll)[Share::busy].value() > 0) {
+      activity_.integrate(first_poll - kSettling, first_poll)[Share::busy].value() > 0) {
     last_occupied_ = first_poll;
     return;
   }
   const bool open = presence.own_near || presence.others || presence.unsure;
   const std::vector<PowerPoint> history = power_.readings(first_poll - kSettling, first_poll);
   // Nothing says that a context was idle for all that time, so only a vacant board is trusted.
-  if (!open)
-    levels_.add_history(LevelKind::idle, history, state.temperature_c);
+  if (!open) levels_.add_history(LevelKind::idle, history, state.temperature_c);
   const std::optional<Level> idle = levels_.levels()[LevelKind::idle];
   if (!history.empty() && (open || !idle || !idle->observed)) last_occupied_ = first_poll;
 }
@@ -97,6 +96,8 @@ Phase DeviceFold::phase_of(const Presence& presence, Nanos start, Nanos end) con
     return presence.own ? Phase::own_idle : Phase::own_edge;
   }
   if (worked == false) return Phase::others_idle;
+  // The driver's shares trail the work, and can outlast a process.
+  if (presence.own_ran_near && !presence.own && !presence.own_share) return Phase::others_work;
   if (presence.own_ran_near) return presence.others_ran_near ? Phase::joint_work : Phase::own_work_beside;
   if (presence.others_ran_near && (presence.own_share || presence.others_share || !presence.own)) {
     return Phase::others_work;
@@ -175,7 +176,8 @@ void DeviceFold::learn(const Tally& slice, bool before_start) {
   }
   if (slice.phases[Phase::vacant].seconds > 0) {
     const Nanos vacant = slice.start - last_occupied_;
-    if (clock_is_raised(device_, whole.clock_mhz.value()) && vacant < kLongestAfterglow) last_raised_ = slice.end;
+    if (clock_is_raised(device_, whole.clock_mhz.value()) && vacant < kLongestAfterglow)
+      last_raised_ = slice.end;
     if (slice.start - last_raised_ < kCooling) return;
     return levels_.add(LevelKind::idle, whole.power, temperature, vacant > kSettling, before_start);
   }

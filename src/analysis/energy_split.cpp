@@ -6,7 +6,7 @@ namespace gpuscope {
 namespace {
 
 // A split of joint work that is less sure than this, as a fraction of that work, is not given.
-constexpr double kWidestSplit = 0.4;
+constexpr double kWidestSplit = 0.5;
 // How far a sensor's time constant may be from the one assumed.
 constexpr double kAveragingError = 0.2;
 

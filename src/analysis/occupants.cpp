@@ -108,8 +108,8 @@ const Census* Occupants::nearest(Nanos time) const {
 std::map<int, double> Occupants::shares_seen(Nanos time, Nanos from, Nanos to) const {
   std::map<int, double> seen;
   const auto gather = [&](auto poll, auto end) {
-    for (; poll != end && total_share(*poll) > 0; ++poll) {
-      if (std::abs(poll->state.time - time) > kShareReach) return;
+    for (; poll != end && total_share(*poll) > 0 && std::abs(poll->state.time - time) <= 2 * kShareReach;
+         ++poll) {
       if (poll->state.time < from || poll->state.time > to) continue;
       for (const ProcessReading& process : poll->processes) seen[process.pid] += process.share.value_or(0);
     }
@@ -127,8 +127,10 @@ std::optional<Census> Occupants::smoothed(Nanos time, const ActivitySignal& acti
   Census census = *found;
   const double busy = total_share(census);
   if (busy <= 0) return census;
-  const auto [from, to] = activity.plateau(time, kShareReach).value_or(std::pair(-kNever, kNever));
-  std::map<int, double> seen = shares_seen(census.state.time, from + kShareLag, to);
+  std::map<int, double> seen;
+  if (const auto level = activity.plateau(time, 2 * kShareReach))
+    seen = shares_seen(census.state.time, level->first + kShareLag, level->second);
+  if (seen.empty()) seen = shares_seen(census.state.time, time - kShareReach, time + kShareReach);
   double all = 0;
   for (const ProcessReading& process : census.processes) {
     const bool too_early = first_kernel_ != kNever && time < first_kernel_ && !(process.share > 0);
@@ -141,7 +143,8 @@ std::optional<Census> Occupants::smoothed(Nanos time, const ActivitySignal& acti
 }
 
 bool Occupants::shared() const {
-  return !polls_.empty() && std::ranges::any_of(polls_.back().processes, [](const auto& p) { return p.share.has_value(); });
+  return !polls_.empty() &&
+         std::ranges::any_of(polls_.back().processes, [](const auto& p) { return p.share.has_value(); });
 }
 
 void Occupants::count(const Census& census, bool current, Presence& presence) const {

@@ -11,7 +11,8 @@
 namespace gpuscope {
 
 /// Five times a second the driver credits all of the GPU's work to whichever process is on it just then. Two
-/// that take turns can each go unseen for a second, so shares only mean something over this long either way.
+/// that take turns can each go unseen for over a second, so shares only mean something over this long either
+/// way.
 constexpr Nanos kShareReach = 1300 * kMillisecond;
 
 /// A poll of a device: its state, and who held it.

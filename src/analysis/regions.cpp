@@ -40,10 +40,10 @@ double sharpen_activity(const Analyzer& analyzer, int device, Tally& inside) {
   const double outside = std::abs(1 - work->value / work_near->value);
   if (outside * near.activity[Share::busy].sum > doubt_s) return doubt_s;
   for (const Share share : every<Share>()) {
-    const Mean& seen = whole.activity[share];
-    if (seen.sum <= 0) continue;
-    const double factor = std::min(seen.seconds, near.activity[share].sum) / seen.sum;
-    for (PhaseTally& phase : inside.phases.values) phase.activity[share].sum *= factor;
+    if (whole.activity[share].seconds <= 0) continue;
+    const double mean = std::min(1.0, near.activity[share].sum / whole.activity[share].seconds);
+    for (PhaseTally& phase : inside.phases.values)
+      phase.activity[share].sum = mean * phase.activity[share].seconds;
   }
   return std::min(doubt_s, (outside + 0.05) * near.activity[Share::busy].sum);
 }

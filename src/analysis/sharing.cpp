@@ -15,7 +15,7 @@ constexpr double kCappedDeviation = 0.25;
 constexpr double kIntensityDeviation = 1;
 
 // The driver's samples of who is running are worth one independent draw in this time.
-constexpr double kTurnSample_s = 0.5;
+constexpr double kTurnSample_s = 1;
 constexpr double kOddsOfEqualTurns = 5;
 
 struct Claim {
@@ -69,7 +69,8 @@ void weigh_turns(const PhaseTally& joint, Tenant& first, Tenant& second) {
   const double odds = joint.activity[Share::busy].value() > 0.95 ? kOddsOfEqualTurns * likelihood : 0;
   const double equal = odds / (1 + odds);
   const double part = equal * 0.5 + (1 - equal) * seen;
-  const double deviation = std::sqrt((1 - equal) * (4 * seen * (1 - seen) * square(doubt) + equal * square(seen - 0.5)));
+  const double deviation =
+      std::sqrt((1 - equal) * (4 * seen * (1 - seen) * square(doubt) + equal * square(seen - 0.5)));
   first.share_s = both_s * part, first.share_deviation = deviation / part;
   second.share_s = both_s * (1 - part), second.share_deviation = deviation / (1 - part);
 }
@@ -106,7 +107,8 @@ std::vector<Portion> divide(const PhaseTally& joint, double work_j, std::span<co
       const double mean =
           std::max(0.0, time_s * solo.work_j / solo.busy_s) * (1 + capped * (kCappedFactor - 1));
       claims.push_back(
-          {mean, mean * std::hypot(kSoloDeviation + capped * kCappedDeviation, tenants[i].share_deviation) + 0.003 * std::abs(work_j)});
+          {mean, mean * std::hypot(kSoloDeviation + capped * kCappedDeviation, tenants[i].share_deviation) +
+                     0.003 * std::abs(work_j)});
       continue;
     }
     // Never seen alone: about its part of the SM activity, if that is known, or else of the time.

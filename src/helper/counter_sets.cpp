@@ -178,7 +178,8 @@ std::optional<Plan> Planner::next() {
       if (!builder->set) continue;
       for (const Figure& figure : extras()) {
         const bool with_tensor_alone = recipe.take_turns && builder == &first;
-        if (!(with_tensor_alone || lean_) || std::ranges::count(kMathPipes, figure.share) == 0) builder->add(figure);
+        if (!(with_tensor_alone || lean_) || std::ranges::count(kMathPipes, figure.share) == 0)
+          builder->add(figure);
       }
       plan.turns.push_back(std::move(builder->set));
     }

@@ -60,7 +60,8 @@ struct Plan {
 class Planner {
  public:
   /// Throws CuptiError if CUPTI has no PM sampling for the chip.
-  /// `lean` leaves out the integer and FP64 pipes: on an H100, a fourth SM counter makes decoding seven times dearer.
+  /// `lean` leaves out the integer and FP64 pipes: on an H100, a fourth SM counter makes decoding seven times
+  /// dearer.
   Planner(Chip chip, bool lean);
   std::optional<Plan> next();
 

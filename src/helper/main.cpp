@@ -101,7 +101,8 @@ class Samplers {
   }
 
  private:
-  void open(int device, const std::string& uuid, const std::vector<std::string>& visible, Nanos period, bool lean) {
+  void open(int device, const std::string& uuid, const std::vector<std::string>& visible, Nanos period,
+            bool lean) {
     const auto found = uuid.empty() ? visible.begin() : std::ranges::find(visible, uuid);
     if (found == visible.end()) {
       // Sampling would lock other people's profilers out of a GPU that is not this user's.

@@ -27,15 +27,14 @@ void PmSession::Disabler::operator()(CUpti_PmSampling_Object* object) const {
 
 PmSession::PmSession(size_t ordinal, const std::string& chip, CounterSet& set, Nanos period)
     : set_(set),
- room_(kImageSpan / period + kSpareSamples),
- margin_(kImageMargin / period + 2),
+      room_(kImageSpan / period + kSpareSamples),
+      margin_(kImageMargin / period + 2),
       object_(CUPTI_CALL(cuptiPmSamplingEnable, CUpti_PmSampling_Enable_Params, .deviceIndex = ordinal)
                   .pPmSamplingObject) {
   configure(chip, period);
   image_.resize(CUPTI_CALL(cuptiPmSamplingGetCounterDataSize, CUpti_PmSampling_GetCounterDataSize_Params,
                            .pPmSamplingObject = object_.get(), .pMetricNames = set.metrics().data(),
-                           .numMetrics = set.metrics().size(),
-                           .maxSamples = static_cast<uint32_t>(room_))
+                           .numMetrics = set.metrics().size(), .maxSamples = static_cast<uint32_t>(room_))
                     .counterDataSize);
   clear_image();
   CUPTI_CALL(cuptiPmSamplingStart, CUpti_PmSampling_Start_Params, .pPmSamplingObject = object_.get());
@@ -43,13 +42,12 @@ PmSession::PmSession(size_t ordinal, const std::string& chip, CounterSet& set, N
 
 void PmSession::configure(const std::string& chip, Nanos period) {
   const bool timed = has_time_trigger(chip);
-  auto params =
-      CUPTI_PARAMS(CUpti_PmSampling_SetConfig_Params, .pPmSamplingObject = object_.get(),
-                   .configSize = set_.config().size(), .pConfig = set_.config().data(),
-                   .hardwareBufferSize = kBufferBytes,
-                   .samplingInterval = static_cast<uint64_t>(period * (timed ? 1 : kSystemCyclesPerNs)),
-                   .triggerMode = timed ? CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL
-                                        : CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL);
+  auto params = CUPTI_PARAMS(
+      CUpti_PmSampling_SetConfig_Params, .pPmSamplingObject = object_.get(),
+      .configSize = set_.config().size(), .pConfig = set_.config().data(), .hardwareBufferSize = kBufferBytes,
+      .samplingInterval = static_cast<uint64_t>(period * (timed ? 1 : kSystemCyclesPerNs)),
+      .triggerMode = timed ? CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL
+                           : CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL);
   if (cupti_version() < kCupti12_8) {
     params.structSize = CUPTI_PROFILER_STRUCT_SIZE(CUpti_PmSampling_SetConfig_Params, triggerMode);
   }

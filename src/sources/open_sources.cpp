@@ -14,7 +14,8 @@ Sources open_sources(const SourceOptions& options, Batch& facts) {
   sources.push_back(open_meter(options.meter, facts));
   // Without a GPU or a meter, a CPU package would pass for something to measure.
   if (!options.quick && !facts.all<Device>().empty()) sources.push_back(open_rapl(options.root, facts));
-  if (options.counter_period) sources.push_back(open_counters(*options.counter_period, options.every_pipe, facts));
+  if (options.counter_period)
+    sources.push_back(open_counters(*options.counter_period, options.every_pipe, facts));
   std::erase(sources, nullptr);
   return sources;
 }

@@ -68,8 +68,13 @@ std::string companion_path(std::string_view name) {
                           fs::path(self.dli_fname).filename().string().find(".so") != std::string::npos;
   std::error_code error;
   const fs::path holder = fs::canonical(in_library ? self.dli_fname : "/proc/self/exe", error);
-  const fs::path path = holder.parent_path().parent_path() / "lib" / "gpuscope" / name;
-  return !error && fs::exists(path, error) ? path.string() : std::string();
+  if (error) return {};
+  // `pip install --target` drops PREFIX/lib, but the Python package has a copy.
+  for (const char* folder : {"lib/gpuscope", "gpuscope/lib/gpuscope"}) {
+    const fs::path path = holder.parent_path().parent_path() / folder / name;
+    if (fs::exists(path, error)) return path.string();
+  }
+  return {};
 }
 
 void warn(std::string_view message) {

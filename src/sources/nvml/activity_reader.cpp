@@ -116,11 +116,14 @@ void ActivityReader::read_gpm(Batch& batch, Nanos time, Maybe utilization) {
 
 void ActivityReader::read(Batch& batch, Occasion occasion) {
   // GPM counts in whole periods, so a reading between the routine ones would get a wrong length.
-  if (occasion == Occasion::edge && gpm_until_ != 0) return void(batch.mark = std::min(batch.mark, gpm_until_));
+  if (occasion == Occasion::edge && gpm_until_ != 0)
+    return void(batch.mark = std::min(batch.mark, gpm_until_));
   Nanos time = now() - kActivityLag;
-  // For the same reason, a poll that the driver held up, as it does while a context closes, counts as on time.
+  // For the same reason, a poll that the driver held up, as it does while a context closes, counts as on
+  // time.
   const Nanos late = (time - gpm_until_) % kGpmPeriod;
-  const bool held_up = gpm_until_ != 0 && time - gpm_until_ > kGpmPeriod && late > kGpmPeriod / 20 && late < kGpmPeriod / 2;
+  const bool held_up =
+      gpm_until_ != 0 && time - gpm_until_ > kGpmPeriod && late > kGpmPeriod / 20 && late < kGpmPeriod / 2;
   held_up_ = held_up && !held_up_;  // Twice in a row is a change of pace.
   if (held_up_) time -= late;
   const Maybe utilization = read_utilization(batch, time);

@@ -31,7 +31,7 @@ class ActivityReader {
   Nanos utilization_until_ = 0;
   std::unique_ptr<GpmMetrics> gpm_;  // Null without GPM.
   bool held_up_ = false;
-  Nanos gpm_until_ = 0;              // Zero until there is a first sample.
+  Nanos gpm_until_ = 0;  // Zero until there is a first sample.
   Nanos contradicted_since_ = kNever;
 };
 

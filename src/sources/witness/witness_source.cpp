@@ -141,8 +141,9 @@ bool cupti_permitted(const std::vector<Device>& gpus) {
 
 bool is_set(const char* variable) { return getenv(variable) != nullptr; }
 
-/// Nsight Compute refuses to run if CUDA_INJECTION64_PATH names a file, since two tools would both want CUPTI.
-/// The witness leaves CUPTI to it, so it is named from the driver's own folder, which only dlopen resolves.
+/// Nsight Compute refuses to run if CUDA_INJECTION64_PATH names a file, since two tools would both want
+/// CUPTI. The witness leaves CUPTI to it, so it is named from the driver's own folder, which only dlopen
+/// resolves.
 std::string for_dlopen_only(const std::string& path) {
   constexpr size_t kDeepestFolder = 24;
   return "$ORIGIN/" + join(std::vector<std::string>(kDeepestFolder, ".."), "/") + path;
