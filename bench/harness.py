@@ -21,6 +21,7 @@ from typing import Any
 
 BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
+PATIENCE_S = 180
 Json = dict[str, Any]
 
 
@@ -47,7 +48,7 @@ class Bench:
         print(f"{mark} {name}: {measured} (target: {target}) {peer}", flush=True)
 
     def attempt(self, check: Callable[..., None], *arguments: object) -> None:
-        """Calls `check(bench, *arguments)`. If it raises, that is a missed row, and the other checks go on."""
+        """Calls `check(bench, *arguments)`. If it raises, that is a missed row, and the others go on."""
         try:
             check(self, *arguments)
         except Exception:
@@ -60,7 +61,7 @@ class Bench:
         path = self.out / name
         outputs = ["-o", f"{path}.db", "--json", f"{path}.json"]
         words = [self.gpuscope, "run", *outputs, *options, "--", *map(str, command)]
-        result = subprocess.run(words, capture_output=True, text=True, **{"timeout": 180, **popen})
+        result = subprocess.run(words, capture_output=True, text=True, timeout=PATIENCE_S, **popen)
         Path(f"{path}.txt").write_text(result.stdout + result.stderr)
         return {**json.loads(Path(f"{path}.json").read_text()), "stdout": result.stdout}
 
@@ -73,7 +74,7 @@ def output(command: Sequence[object], **popen: Any) -> str:
     """A command's stdout. Raises if it fails."""
     words = list(map(str, command))
     return subprocess.run(
-        words, stdout=subprocess.PIPE, text=True, check=True, **{"timeout": 180, **popen}
+        words, stdout=subprocess.PIPE, text=True, check=True, timeout=PATIENCE_S, **popen
     ).stdout
 
 

@@ -1,4 +1,4 @@
-"""Prints, as JSON, the median cost in microseconds of a region in Python, with a context open if it can be."""
+"""Prints, as JSON, the median cost in microseconds of a region in Python. It opens a context if it can."""
 
 import contextlib
 import ctypes

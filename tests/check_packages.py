@@ -71,7 +71,8 @@ def test_the_tarball_with_cmake_and_pkg_config(machine, tarball):
     runs_the_main_job(machine, tarball)
     builds_the_example(machine, f"-DCMAKE_PREFIX_PATH={tarball}")
     flags = call("pkg-config", "--cflags", "--libs", tarball / "lib/pkgconfig/gpuscope.pc").split()
-    source = "#include <gpuscope/gpuscope.h>\nint main(void) { int n; return gpuscope_device_count(&n) || n != 1; }\n"
+    source = "#include <gpuscope/gpuscope.h>\n"
+    source += "int main(void) { int n; return gpuscope_device_count(&n) || n != 1; }\n"
     call(
         "cc",
         "-std=c99",

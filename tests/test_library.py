@@ -27,7 +27,8 @@ def launch(load, seconds):
     start = max(queue_ends, time.clock_gettime_ns(time.CLOCK_BOOTTIME))
     queue_ends = start + int(seconds * 1e9)
     cuda.standin_busy_until(ctypes.c_int64(queue_ends))
-    where = os.environ.get("CUDA_VISIBLE_DEVICES", 0), os.getpid() + int(os.environ.get("PID_OFFSET", 0)), os.getpid()
+    listed = os.getpid() + int(os.environ.get("PID_OFFSET", 0))
+    where = os.environ.get("CUDA_VISIBLE_DEVICES", 0), listed, os.getpid()
     with open(".machine/timeline", "a") as timeline:
         print(start, *where, load, file=timeline)
         print(queue_ends, *where, "open", file=timeline)
@@ -71,7 +72,8 @@ def test_regions_hold_the_kernels_that_they_launched(machine, python):
             launch("fp32", 0.03)
         time.sleep(0.5)
         launch("gemm", 0.5)
-        with gpuscope.measure("queued", stream=0) as queued, gpuscope.measure("stamp", stamp_only=True) as stamp:
+        queued, stamp = gpuscope.measure("queued", stream=0), gpuscope.measure("stamp", stamp_only=True)
+        with queued, stamp:
             launch("fp32", 1)
         with gpuscope.measure("outer") as outer:
             with gpuscope.measure("inner") as inner:
@@ -186,7 +188,8 @@ def test_without_a_gpu_regions_give_their_time_and_the_reason(machine, python):
         try:
             gpuscope.recent()
         except gpuscope.Error as error:
-            answer(figures=region.figures(), error=str(error), count=gpuscope.device_count(), text=repr(region))
+            answer(figures=region.figures(), error=str(error), count=gpuscope.device_count(),
+                   text=repr(region))
     """)
     assert got["figures"]["seconds"] >= 0.05 and got["figures"]["total_j"] is None and got["count"] == 0
     assert (
@@ -212,7 +215,8 @@ def test_the_program_keeps_its_forks_signals_and_exceptions(python):
                     raise KeyError("mine")
             except Exception as error:
                 caught.append(str(error))
-        answer(child=os.waitpid(child, 0)[1], pending=len(signal.sigpending()), caught=caught, figures=region.figures())
+        answer(child=os.waitpid(child, 0)[1], pending=len(signal.sigpending()), caught=caught,
+               figures=region.figures())
     """)
     assert (got["child"], got["pending"], got["caught"][0]) == (0, 1, "'mine'")
     assert "captured into a graph" in got["caught"][1]
@@ -228,7 +232,8 @@ def test_a_recording_gives_tables_that_pandas_takes(machine, python):
         try:
             gpuscope.open("missing.db")
         except gpuscope.Error as error:
-            answer(summed=timeline.total_j.sum(), tensor=timeline.tensor.max(), total=devices["energy_j.total"][0],
+            answer(summed=timeline.total_j.sum(), tensor=timeline.tensor.max(),
+                   total=devices["energy_j.total"][0],
                    text=repr(run), error=str(error))
     """)
     assert got["total"] == summary["devices"][0]["energy_j"]["total"] == approx(got["summed"], rel=0.01)

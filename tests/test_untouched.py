@@ -58,7 +58,8 @@ def test_inherits_descriptors_and_signal_state_and_nothing_else(machine):
             signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
             os.close(0)
 
-        probe = "import os; print([l for l in open('/proc/self/status') if l[:6] in ('SigBlk', 'SigIgn')], os.listdir('/proc/self/fd'))"
+        probe = "import os; print([l for l in open('/proc/self/status') if l[:6] in ('SigBlk', 'SigIgn')],"
+        probe += " os.listdir('/proc/self/fd'))"
         return machine.spawn([*prefix, sys.executable, "-c", probe], preexec_fn=prepare).communicate()[0]
 
     assert inherited(*GPUSCOPE, "run", "-o", "run.db", "--json", "s.json", "--") == inherited() != ""

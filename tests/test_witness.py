@@ -82,7 +82,8 @@ def test_the_programs_own_profiler_gets_every_kernel(machine, steps, options):
 
 
 def test_ranges_own_what_they_launched(machine):
-    steps = "open launch:1 push:step domain_push:layer launch:2 domain_pop launch:4 pop start:request launch:8 end_elsewhere launch:16"
+    steps = "open launch:1 push:step domain_push:layer launch:2 domain_pop launch:4 pop"
+    steps += " start:request launch:8 end_elsewhere launch:16"
     summary = trace(machine, *steps.split())
     [kernel] = summary["kernels"]
     assert (kernel["name"], kernel["count"], kernel["mean_blocks"]) == ("saxpy", 31, 8)
@@ -93,7 +94,8 @@ def test_ranges_own_what_they_launched(machine):
 
 def test_ranges_stay_apart_after_a_long_call_that_follows_the_first_kernel(machine):
     machine.env["STANDIN_SYNC_S"] = "0.3"
-    summary = trace(machine, *["open", "push:a", "launch:1", "sync", "launch:1", "pop", "push:b", "launch:4", "pop"])
+    steps = "open push:a launch:1 sync launch:1 pop push:b launch:4 pop"
+    summary = trace(machine, *steps.split())
     assert {entry["name"]: round(entry["time_s"] * 1e6) for entry in summary["ranges"]} == {"a": 2, "b": 4}
 
 

@@ -74,11 +74,9 @@ def prepare(folder: Path) -> None:
         [*nvcc, folder / "cases", "-arch=native"],
         [*nvcc, folder / "other-arch", "-gencode=arch=compute_75,code=sm_75"],
         [*nvcc, folder / "old-cublas", "-arch=native", "-Xlinker=--no-as-needed", "-lcublas"],
-        *(
-            [*python(f"import {name}")]
-            for name in ("torch", "jax.numpy", "cupy", "numba.cuda", "onnx, onnxruntime")
-        ),
     ]
+    for name in ("torch", "jax.numpy", "cupy", "numba.cuda", "onnx, onnxruntime"):
+        jobs.append([*python(f"import {name}")])
     with ThreadPoolExecutor(len(jobs)) as pool:
         list(pool.map(output, jobs))
     old = folder / "old-cublas"  # As if it had been linked on a machine with CUDA 10.

@@ -25,7 +25,8 @@ def main(bench: Bench) -> None:
     text, doubled = compare(bench, "doubled", 3, 100, 200)
     print(text)
     change = doubled["work_j"]["change"]
-    measured = f"{change['difference']:+.1f} ± {change['difference_error']:.1f} J, to {doubled['work_j']['mean']:.1f} J"
+    joules = doubled["work_j"]["mean"]
+    measured = f"{change['difference']:+.1f} ± {change['difference_error']:.1f} J, to {joules:.1f} J"
     bench.check(
         "`compare`: work energy of twice the launches", measured, "higher", change["direction"] == "higher"
     )

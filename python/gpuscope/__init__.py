@@ -40,7 +40,7 @@ __version__: str = _library.version().decode()
 
 
 def start(*, counters: bool = False, gpm: bool = True) -> None:
-    """Starts sampling now, which otherwise begins on first use. `counters` gives the tensor split before Hopper."""
+    """Starts sampling now, instead of on first use. `counters` gives the tensor split before Hopper."""
     _library.check(_library.start((_library.COUNTERS if counters else 0) | (0 if gpm else _library.NO_GPM)))
 
 

@@ -18,7 +18,7 @@ def _stream_handle(stream: Any) -> int:
 
 
 class Measurement(Report):
-    """A region of code: a context manager, or a decorator. Reading it waits about a second for the sensors."""
+    """A region of code: a context manager or a decorator. Reading it waits about 1 s for the sensors."""
 
     __slots__ = ("_ended", "_name", "_region", "_stamp_only", "_stream")
 

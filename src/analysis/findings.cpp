@@ -97,8 +97,10 @@ Text shared(const DeviceSummary& d) {
 Text counters_cost(const DeviceSummary& d) {
   const MaybeEstimate& extra = d.energy.parts[Part::profiler];
   if (!d.used || !d.energy.total || (extra && extra->value == 0)) return {};
+  const std::optional<Level>& open = d.levels[LevelKind::open];
+  const std::optional<Level>& profiled = d.levels[LevelKind::profiled];
   const std::string amount =
-      extra ? format("{:.0f} W", extra->value / std::max(d.own_context_s, 1e-3)) : "power";
+      open && profiled ? format("{:.0f} W", profiled->watts.value - open->at(profiled->temperature_c).value) : "power";
   return format(
       "Sampling counters added {} to the board while a context was open. That is not billed as your work.",
       amount);
