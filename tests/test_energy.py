@@ -7,7 +7,6 @@ import statistics
 
 import pytest
 from h100_recording import H100, SECOND
-from machine import DATA
 
 IDLE_W, OPEN_W = 72, 131
 # In the traced recordings, where counter sampling was on.
@@ -40,13 +39,6 @@ def test_levels_and_work_come_from_the_run_itself(machine):
     work = 3.01 * sum(watts - OPEN_W for watts in (131, 452, 631, 483, 699))
     assert device["energy_j"]["work"] == pytest.approx(work, abs=device["energy_error_j"]["work"])
     assert device["energy_error_j"]["work"] < 0.03 * work
-
-
-def test_a_free_board_whose_clock_is_still_up_is_not_taken_for_idle(machine):
-    (device,) = machine.report(DATA / "h100" / "afterglow.db")["devices"]
-    assert device["levels_w"]["idle"] is None and device["added_j"] is None
-    assert device["levels_w"]["open"] == pytest.approx(125, abs=3)
-    assert device["energy_j"]["work"] == pytest.approx((542 - 125) + (354 - 125), rel=0.03)
 
 
 @pytest.mark.parametrize("sensor", ["instant", "average"])

@@ -98,6 +98,21 @@ def test_regions_hold_the_kernels_that_they_launched(machine, python):
     assert [(row["name"], row["device"], row["timing"]) for row in got["rows"]] == [("inner", 1, "wait")]
 
 
+def test_a_short_region_has_its_activity_wherever_it_falls_between_readings(python):
+    regions = python("""
+        warm_up()
+        regions = [gpuscope.measure("burst") for _ in range(5)]
+        for region in regions:
+            with region:
+                launch("fp32", 0.03)
+            time.sleep(0.49)
+        answer(regions=[region.figures() for region in regions])
+    """)["regions"]
+    for region in regions:
+        expected = min(0.95, 0.95 * 0.03 / region["seconds"])
+        assert region["activity"]["fp32"] == pytest.approx(expected, abs=region["activity_error"] + 0.15)
+
+
 def test_the_decorator_adds_up_calls_too_short_for_the_sensors(python):
     got = python("""
         import asyncio

@@ -100,7 +100,8 @@ Text counters_cost(const DeviceSummary& d) {
   const std::optional<Level>& open = d.levels[LevelKind::open];
   const std::optional<Level>& profiled = d.levels[LevelKind::profiled];
   const std::string amount =
-      open && profiled ? format("{:.0f} W", profiled->watts.value - open->at(profiled->temperature_c).value) : "power";
+      open && profiled ? format("{:.0f} W", profiled->watts.value - open->at(profiled->temperature_c).value)
+                       : "power";
   return format(
       "Sampling counters added {} to the board while a context was open. That is not billed as your work.",
       amount);

@@ -85,7 +85,8 @@ void EnergyModel::believe_in_units() {
   beliefs_.push_back({{{any_unit, 1}}, 0.6 * headroom_w_, 0.5 * headroom_w_});
   for (const Share share : every<Share>()) {
     if (share == Share::tensor) {
-      beliefs_.push_back({{{unit(share), 1}, {any_unit, -kTensorRatio}}, 0, kTensorRatio * kBetweenUnits * headroom_w_});
+      beliefs_.push_back(
+          {{{unit(share), 1}, {any_unit, -kTensorRatio}}, 0, kTensorRatio * kBetweenUnits * headroom_w_});
     } else if (std::ranges::count(kUnits, share) > 0) {
       beliefs_.push_back({{{unit(share), 1}, {any_unit, -1}}, 0, kBetweenUnits * headroom_w_});
     } else {  // An SM draws something for being awake.

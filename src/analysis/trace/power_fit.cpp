@@ -9,6 +9,9 @@ constexpr int kSlots = 192;
 constexpr size_t kRingLags = 11;
 // How long the device may still seem busy after its last operation.
 constexpr Nanos kActivityLag = 600 * kMillisecond;
+// The sensor's clock is found in blocks of this length. With this many pieces, they are too short to need it.
+constexpr Nanos kBlock = 8 * kSecond;
+constexpr size_t kMostPieces = 200'000;
 constexpr double kFaintest = 1e-5;
 
 }  // namespace
@@ -23,13 +26,15 @@ void PowerFit::add(std::span<const PowerPoint> points, const PowerSignal& signal
     sensor_ = sensor;
     response_ = signal.response();
     waiting_.clear();
+    block_.clear();
     regressions_.assign(sensor == Sensor::ring ? kRingLags : 1, Regression());
   }
   if (sensor == sensor_) waiting_.insert(waiting_.end(), points.begin(), points.end());
 }
 
 Nanos PowerFit::needs_from(Nanos reached) const {
-  return reached - response_.lag - response_.window - 2 * kActivityLag;
+  return (block_.empty() ? reached : block_.front().time) - response_.lag - response_.window -
+         2 * kActivityLag;
 }
 
 bool PowerFit::explained(const PowerPoint& point, const Timeline& timeline) {
@@ -53,7 +58,6 @@ bool PowerFit::explained(const PowerPoint& point, const Timeline& timeline) {
 }
 
 void PowerFit::observe(const PowerPoint& point, const Timeline& timeline) {
-  if (!explained(point, timeline)) return;
   const Conditions& conditions = *timeline.conditions_at(point.time - response_.lag);
   Terms inputs{{conditions.profiled ? power_variable::profiled_level : power_variable::open_level, 1},
                {power_variable::watts_per_c,
@@ -78,8 +82,17 @@ void PowerFit::advance(const Timeline& timeline, size_t pieces, const Cells& cel
     }
   });
   for (; !waiting_.empty() && waiting_.front().time <= timeline.reached(); waiting_.pop_front()) {
-    observe(waiting_.front(), timeline);
+    if (explained(waiting_.front(), timeline)) block_.push_back(waiting_.front());
   }
+  const bool full = !block_.empty() && timeline.reached() - block_.front().time >= kBlock;
+  if (full || sensor_ != Sensor::ring || timeline.pieces().size() > kMostPieces) flush(timeline);
+}
+
+void PowerFit::flush(const Timeline& timeline) {
+  const bool search = sensor_ == Sensor::ring && timeline.pieces().size() <= kMostPieces;
+  filter_.use(search ? finder_.find(block_, response_, timeline, slots_) : std::nullopt);
+  for (const PowerPoint& point : block_) observe(point, timeline);
+  block_.clear();
 }
 
 }  // namespace gpuscope

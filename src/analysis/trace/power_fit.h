@@ -34,6 +34,8 @@ class PowerFit {
   void add(std::span<const PowerPoint> points, const PowerSignal& signal);
   /// Follows the timeline, which has just added `pieces`.
   void advance(const Timeline& timeline, size_t pieces, const Cells& cells);
+  /// Takes in the readings that wait for their block to fill.
+  void flush(const Timeline& timeline);
   /// The time before which the timeline is no longer needed.
   Nanos needs_from(Nanos reached) const;
 
@@ -51,7 +53,9 @@ class PowerFit {
   std::optional<Sensor> sensor_;
   SensorResponse response_;
   SensorFilter filter_;
+  ClockFinder finder_;
   std::deque<PowerPoint> waiting_;
+  std::vector<PowerPoint> block_;
   std::vector<Regression> regressions_;
   Nanos last_reading_ = kNever;
   double untraced_s_ = 0;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "analysis/sensor.h"
-#include "analysis/trace/slots.h"
+#include "analysis/trace/sensor_clock.h"
 
 namespace gpuscope {
 
@@ -12,10 +11,13 @@ class SensorFilter {
   /// The readings for a load up to `time`, which must not go back. The sensor's lag is the caller's to undo.
   const std::vector<double>& at(Nanos time, const SensorResponse& sensor, const Timeline& timeline,
                                 const Slots& slots);
+  /// From now on the sensor samples on this clock; with none, it is taken to see every instant.
+  void use(std::optional<SensorClock> clock) { clock_ = clock; }
   /// Takes the operations of `slot` for those of slot 0.
   void release(int slot);
 
  private:
+  std::optional<SensorClock> clock_;
   std::vector<double> readings_;
   Nanos time_ = -kNever;
 };

@@ -103,6 +103,7 @@ void TraceFold::advance(Nanos settled) {
 void TraceFold::finish() {
   finished_ = true;
   if (tracing_) advance_to(std::max(latest_, reached_ + 1));
+  for (auto& [id, trace] : devices_) trace->power.flush(trace->timeline);
 }
 
 void TraceFold::describe(Summary& summary) const {
