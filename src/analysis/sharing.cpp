@@ -24,7 +24,7 @@ struct Claim {
 };
 
 /// The claims, given that they add up to `total` and none is negative.
-std::vector<Estimate> reconcile(std::vector<Claim> claims, double total) {
+std::vector<Estimate> reconcile(const std::vector<Claim>& claims, double total) {
   double claimed = 0, variance = 1e-18;
   for (const Claim& claim : claims) {
     claimed += claim.mean;

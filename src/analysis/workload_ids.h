@@ -12,7 +12,7 @@ struct WorkloadIds {
   std::string container;
   std::string pod;
 
-  auto operator<=>(const WorkloadIds&) const = default;
+  auto operator<=>(const WorkloadIds&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// From the text of /proc/PID/cgroup, version 1 or 2, with the systemd or the cgroupfs driver.

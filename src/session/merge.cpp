@@ -204,6 +204,7 @@ Job merge_recordings(const std::vector<std::string>& paths, Nanos from, Nanos to
     ranks.push_back({recorded.path, to_seconds(recorded.job_start()), recorded.summary});
   }
   std::vector<Board> boards;
+  boards.reserve(uses.size());
   for (const auto& [key, users] : uses) boards.push_back(merge_board(all, users));
   std::ranges::sort(boards, {}, [](const Board& board) {
     return std::tuple(board.figures.device.kind == DeviceKind::domain, board.ranks.front(),

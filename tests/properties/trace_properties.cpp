@@ -50,7 +50,8 @@ TEST(Regression, IntervalsHoldTheTruthNineteenTimesInTwenty) {
     for (int row = 0; row < 30; ++row) {
       Terms inputs;
       double output = 0.5 * normal(random);
-      for (int i = 0; i < kVariables; ++i) output += i * inputs.emplace_back(i, 1 + normal(random)).factor;
+      for (int i = 0; i < kVariables; ++i)
+        output += i * inputs.emplace_back(Term{i, 1 + normal(random)}).factor;
       regression.add(inputs, {&output, 1});
     }
     const Posterior fit = regression.solve(weak_beliefs(), std::vector<Limits>(kVariables), 0.5);

@@ -73,6 +73,7 @@ void ActivityFit::advance(const Timeline& timeline, size_t pieces, const Cells& 
 
 std::vector<Belief> ActivityFit::beliefs(const Cells& cells) const {
   std::vector<Belief> beliefs;
+  beliefs.reserve(2 * slots_.size());
   for (int slot = 0; slot < slots_.size(); ++slot) beliefs.push_back({{{slot, 1}}, kUsualShare, kAnyKernel});
   std::vector<bool> tied(slots_.size());
   std::map<uint64_t, int> first_of_kernel;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <span>
 
@@ -44,10 +45,8 @@ class Facts {
   std::span<const Evidence> all(Clue clue) const { return clues_[clue]; }
   /// The latest of those that `match`, or null.
   const Evidence* find(Clue clue, auto&& match) const {
-    for (auto it = clues_[clue].rbegin(); it != clues_[clue].rend(); ++it) {
-      if (match(*it)) return &*it;
-    }
-    return nullptr;
+    const auto found = std::find_if(clues_[clue].rbegin(), clues_[clue].rend(), match);
+    return found != clues_[clue].rend() ? &*found : nullptr;
   }
   const Evidence* last(Clue clue) const { return clues_[clue].empty() ? nullptr : &clues_[clue].back(); }
   bool has(Clue clue) const { return !clues_[clue].empty(); }
