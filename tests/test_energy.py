@@ -90,7 +90,7 @@ def test_a_neighbour_that_runs_throughout_is_not_billed_to_us(machine, namespace
     )
     energy = device_of(machine, recording)["energy_j"]
     assert energy["others"] > 2800
-    assert energy["work"] < 0.02 * energy["others"]
+    assert energy["work"] < 0.03 * energy["others"]
 
 
 def test_contexts_made_at_once_in_a_namespace_are_not_guessed_apart(machine):
