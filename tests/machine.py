@@ -10,11 +10,15 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "tests" / "data"
 BUILD = Path(os.environ.get("GPUSCOPE_BUILD", ROOT / "build")).resolve()
 GPUSCOPE = shlex.split(os.environ.get("GPUSCOPE_COMMAND", "")) or [str(BUILD / "bin" / "gpuscope")]
 PATIENCE_S = 120
+WITNESS = BUILD / "lib" / "gpuscope" / "libgpuscope-witness.so"
+needs_witness = pytest.mark.skipif(not WITNESS.exists(), reason="built without CUPTI's headers")
 
 
 def workload(*steps):

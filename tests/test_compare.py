@@ -5,7 +5,7 @@ import shlex
 import signal
 
 import pytest
-from machine import PATIENCE_S, recorded_watts, wait_for, workload
+from machine import PATIENCE_S, needs_witness, recorded_watts, wait_for, workload
 
 ONCE = ("--runs", 1, "--warmup", 0)
 
@@ -64,6 +64,7 @@ def test_why_the_watts_are_the_same(machine, load, finding):
     assert (change["direction"], change["relative_error"]) == ("unknown", None)
 
 
+@needs_witness
 def test_a_load_too_small_to_rise_above_the_context_beside_one_that_stays_on_the_cpu(machine):
     comparison = compare(machine, *ONCE, gpu("one_block:1.5"), gpu("one_block:1.2"), "true")
     assert findings(comparison) >= {"small_load", "gpu_not_used"}

@@ -1,5 +1,6 @@
 import json
 
+from machine import needs_witness
 from sites import site
 
 
@@ -8,6 +9,7 @@ def doctor(machine, *options):
     return {(entry["id"], entry["device"]): entry for entry in report["capabilities"]}
 
 
+@needs_witness
 def test_a_healthy_machine(machine):
     found = doctor(machine, *site(machine))
     working = {name for (name, _), entry in found.items() if entry["works"]}

@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from machine import BUILD, GPUSCOPE, PATIENCE_S, recorded_watts, wait_for, workload
+from machine import BUILD, GPUSCOPE, PATIENCE_S, needs_witness, recorded_watts, wait_for, workload
 from pytest import approx
 from sites import site
 
@@ -89,6 +89,7 @@ def test_attach_never_calls_a_process_idle_on_a_gpu_that_was_lost(machine):
     assert summary["verdict"]["gpu_used"] == ("unknown" if summary["data_loss"].get("gpu_lost") else "no")
 
 
+@needs_witness
 def test_a_library_that_does_not_match_the_driver(machine):
     machine.set(init_status=18)
     assert "different versions" in " ".join(survive(machine).split())
@@ -97,6 +98,7 @@ def test_a_library_that_does_not_match_the_driver(machine):
     assert summary["verdict"]["gpu_used"] == "yes"
 
 
+@needs_witness
 def test_mig_has_power_but_no_activity(machine):
     machine.set(mig=1, without="utilization,process_use")
     survive(machine)
@@ -116,6 +118,7 @@ def test_an_mps_client_is_found_in_its_own_list(machine):
     assert device["activity_while_busy"]["fp32"] > 0.9
 
 
+@needs_witness
 def test_wsl2_has_no_nodes_and_no_process_memory(machine):
     machine.set(without="process_memory,process_use,gpm")
     options = site(machine, {"dev/dxg": ""}, None)
@@ -150,6 +153,7 @@ def test_an_energy_counter_that_disagrees_with_the_power(machine):
 
 
 @needs_namespaces
+@needs_witness
 def test_host_pids_in_a_container(machine):
     machine.set(pid_offset=500000)
     machine.tenant(1, "open", since_s=10)  # The host's pid 1 is not the container's.
@@ -322,6 +326,7 @@ def test_cuda_starts_only_after_gpuscope_was_killed(machine):
     assert process.communicate(timeout=PATIENCE_S) == ("done\n", "")
 
 
+@needs_witness
 def test_gpuscope_is_stopped_while_the_program_runs_to_its_end(machine):
     process = machine.start(
         "run", "-o", "run.db", "--", *workload("say:waiting", "await:go", "launch", "say:done")

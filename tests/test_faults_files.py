@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 
 import pytest
-from machine import workload
+from machine import needs_witness, workload
 from sites import build
 
 VIEWS = ["--json", "out.json", "--csv", "out.csv", "--html", "out.html", "--perfetto", "out.trace"]
@@ -63,6 +63,7 @@ def test_any_column_holds_an_absurd_value(machine, original):
 @pytest.mark.parametrize(
     "command", [["run", "--kernels", "--counters", "--", *workload("launch")], ["doctor", "--counters"]]
 )
+@needs_witness
 def test_root_loads_no_libcupti_that_another_user_could_replace(machine, exposure, command):
     mark = machine.folder / "loaded"
     source = f'#include <fcntl.h>\n__attribute__((constructor)) void mark() {{ creat("{mark}", 0600); }}'

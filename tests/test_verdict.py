@@ -8,7 +8,7 @@ import sqlite3
 import sys
 
 import pytest
-from machine import wait_for, workload
+from machine import needs_witness, wait_for, workload
 from sites import build, python, site, verdict_of, write
 
 SERVER = """import socket, sys, time
@@ -37,6 +37,7 @@ def attach(machine, pid, *options, status=0):
 
 
 @pytest.mark.parametrize("ending", ["", "os._exit(0)", "os.kill(os.getpid(), 9)"])
+@needs_witness
 def test_one_launch_is_enough_however_the_program_ends(machine, ending):
     code = f"""import ctypes, os
 cuda = ctypes.CDLL("libcuda.so.1")
@@ -46,6 +47,7 @@ cuda.cuInit(0), cuda.cuDevicePrimaryCtxRetain(ctypes.create_string_buffer(8), 0)
     assert (verdict["outcome"], verdict["stage"]) == (("yes", None), "kernels")
 
 
+@needs_witness
 def test_a_launch_in_a_grandchild_inside_a_pid_namespace_beside_a_busy_neighbour(machine):
     machine.set(pid_offset=500000)
     machine.tenant(400000, "gemm", since_s=10)
@@ -83,6 +85,7 @@ def test_a_launch_that_nobody_counted_is_never_a_no(machine, options, prefix, va
     assert verdict["stage"] == "context"
 
 
+@needs_witness
 def test_a_program_too_short_to_poll_is_unknown_only_without_the_witness(machine):
     options = site(machine)
     assert verdict_of(machine, *options, "--", "true")["outcome"] == ("no", "no_gpu_code")
@@ -150,6 +153,7 @@ def test_a_recording_that_was_cut_short_is_unknown(machine):
     assert machine.report("run.db")["verdict"]["cause"] == "recording_cut_short"
 
 
+@needs_witness
 def test_yes_but_barely_and_on_one_of_four_gpus(machine):
     machine.set(gpus=4)
     findings = verdict_of(machine, "--", *workload("launch", "sleep:1.2"))["findings"]
@@ -163,6 +167,7 @@ def test_a_gpu_given_alone_is_not_called_one_of_four(machine):
     assert "unused_gpus" not in verdict_of(machine, "--", *workload("launch"))["findings"]
 
 
+@needs_witness
 def test_yes_but_only_a_probe_and_then_the_cpu(machine):
     machine.run("-o", "run.db", "--", *workload("launch", "sleep:2.5"))
     assert "probe_then_cpu" not in str(machine.report("run.db")["findings"])
@@ -239,6 +244,7 @@ def test_attach_refuses_what_is_no_process(machine, pid, status, said):
         (["--min-busy", "50"], ["true"], 125),
     ],
 )
+@needs_witness
 def test_exit_status_for_ci(machine, options, command, status):
     result = machine.gpuscope("run", "-q", *options, "--", *command, status=None)
     assert result.returncode == status

@@ -6,8 +6,10 @@ import sqlite3
 import subprocess
 
 import pytest
-from machine import BUILD, DATA, GPUSCOPE, ROOT, workload
+from machine import BUILD, DATA, GPUSCOPE, ROOT, needs_witness, workload
 from sites import NODES, build, python, site, verdict_of, write
+
+pytestmark = needs_witness
 
 STAND_IN_CUDA = BUILD / "standins" / "driver" / "libcuda.so.1"
 MODULE = "sys/module/nvidia/version"

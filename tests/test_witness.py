@@ -5,12 +5,11 @@ import sqlite3
 import subprocess
 
 import pytest
-from machine import BUILD, workload
+from machine import BUILD, WITNESS, needs_witness, workload
 
-LIBRARY = BUILD / "lib" / "gpuscope" / "libgpuscope-witness.so"
 PROGRAM = BUILD / "tests" / "traced_program"
 
-pytestmark = pytest.mark.skipif(not LIBRARY.exists(), reason="built without CUPTI's headers")
+pytestmark = needs_witness
 
 
 def clues(machine, *arguments):
@@ -133,5 +132,5 @@ def test_the_channel_is_private_and_removed(machine):
 
 
 def test_exports_only_its_entry_points():
-    symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", LIBRARY], text=True).split()
+    symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", WITNESS], text=True).split()
     assert symbols == ["InitializeInjection", "InitializeInjectionNvtx2"]
