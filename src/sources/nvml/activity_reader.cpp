@@ -128,7 +128,8 @@ void ActivityReader::read(Batch& batch, Occasion occasion) {
   if (held_up_) time -= late;
   const Maybe utilization = read_utilization(batch, time);
   if (gpm_) read_gpm(batch, time, utilization);
-  batch.mark = std::min(batch.mark, time);
+  // After a sample that gave nothing, the next one has yet to speak for this time.
+  batch.mark = std::min(batch.mark, gpm_until_ != 0 ? std::max(gpm_until_, time - 3 * kGpmPeriod) : time);
 }
 
 }  // namespace gpuscope::nvml
