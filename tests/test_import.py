@@ -359,3 +359,10 @@ def test_every_reading_of_a_long_log_is_stored(machine):
         stored = database.execute("SELECT count(*), sum(watts) FROM power WHERE device = 0").fetchone()
     assert stored == (rows, sum(row % 7 for row in range(rows)))
     assert summary["devices"][0]["energy_j"]["total"] == approx(stored[1], rel=1e-4)
+
+
+def test_a_row_of_keys_and_values_that_is_all_one_quoted_cell_is_skipped(machine):
+    rows = [f"Time,02-18-2023 13:05:2{second}.090,Watts,6.0,Volts,207.0\n" for second in range(5)]
+    summary = imported(machine, "".join([*rows[:2], '"a,b,c,d,e,f"\n', *rows[2:]]))
+    assert summary["devices"][0]["energy_j"]["total"] == approx(24)
+    assert summary["data_loss"] == {"skipped_lines": 1}

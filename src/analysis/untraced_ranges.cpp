@@ -21,7 +21,9 @@ void fill(WorkSummary& row, const RegionSummary& region) {
     if (figures.unavailable.contains(key)) row.unavailable[key] = figures.unavailable.at(key);
   }
   if (!figures.activity_while_busy[Share::busy]) {
-    row.unavailable["activity"] = figures.unavailable.at("activity_while_busy.busy");
+    const auto why = figures.unavailable.find("activity_while_busy.busy");
+    row.unavailable["activity"] =
+        why != figures.unavailable.end() ? why->second : "no reading covered this time";
   } else if (chosen->activity_error > kWidestActivityError * busy) {
     row.unavailable["activity"] = "too short for the activity readings to resolve; try --kernels --counters";
   } else {

@@ -163,6 +163,7 @@ std::optional<Cells> MeterRows::cells_of(const Line& line) {
   if (layout_.keyed) {
     for (size_t i = 0; 2 * i + 1 < cells.size(); ++i) cells[i] = cells[2 * i + 1];
     cells.resize(cells.size() / 2);
+    if (cells.empty()) return std::nullopt;
   }
   if (cells.size() > width) {
     const size_t found = cells.size();
