@@ -38,11 +38,10 @@ def prints_tensor_use(machine, *command):
     assert re.match(r"tensor cores +9\d%", machine.spawn(command).stdout.readline())
 
 
-def builds_the_example(machine, *options):
+def build_example(machine, *options):
     build = machine.folder / "example"
     call("cmake", "-S", ROOT / "examples", "-B", build, "-G", "Ninja", *options)
     call("cmake", "--build", build, "--parallel", os.cpu_count())
-    prints_tensor_use(machine, build / "live")
     return build
 
 
@@ -69,7 +68,7 @@ def test_the_tarball_needs_only_an_old_glibc(tarball):
 
 def test_the_tarball_with_cmake_and_pkg_config(machine, tarball):
     runs_the_main_job(machine, tarball)
-    builds_the_example(machine, f"-DCMAKE_PREFIX_PATH={tarball}")
+    prints_tensor_use(machine, build_example(machine, f"-DCMAKE_PREFIX_PATH={tarball}") / "live")
     flags = call("pkg-config", "--cflags", "--libs", tarball / "lib/pkgconfig/gpuscope.pc").split()
     source = "#include <gpuscope/gpuscope.h>\n"
     source += "int main(void) { int n; return gpuscope_device_count(&n) || n != 1; }\n"
@@ -130,5 +129,6 @@ def test_pip_into_a_folder(machine):
 
 
 def test_fetch_content(machine):
-    build = builds_the_example(machine, f"-DGPUSCOPE_GIT={ROOT.as_uri()}")
+    build = build_example(machine, f"-DGPUSCOPE_GIT={ROOT.as_uri()}")
     runs_the_main_job(machine, build / "_deps" / "gpuscope-build")
+    prints_tensor_use(machine, build / "live")
