@@ -2,7 +2,6 @@
 
 file(GLOB api_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/api/*.cpp)
 add_library(gpuscope SHARED ${api_sources} ${PROJECT_SOURCE_DIR}/src/witness/outbox.cpp)
-target_compile_definitions(gpuscope PRIVATE GPUSCOPE_IN_LIBRARY)
 add_library(gpuscope::gpuscope ALIAS gpuscope)
 set_target_properties(gpuscope PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 target_include_directories(gpuscope PUBLIC

@@ -97,7 +97,7 @@ def default(bench: Bench) -> None:
 
 def tracing(bench: Bench) -> None:
     nsys = shutil.which("nsys") or glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys")[0]
-    profile = [nsys, *["profile", "-t", "cuda", "-s", "none", "--cpuctxsw", "none", "-f", "true", "-o"]]
+    profile = [nsys, "profile", "-t", "cuda", "-s", "none", "--cpuctxsw", "none", "-f", "true", "-o"]
     run = [bench.gpuscope, "run", "-q", "--kernels", "--"]
     plain = [Trainer([]) for _ in range(TRACED_PAIRS)]
     traced = [Trainer(run) for _ in range(TRACED_PAIRS)]

@@ -197,4 +197,9 @@ DeviceSummary summarise_device(const DeviceFold& fold, const Notes& notes, const
   return out;
 }
 
+std::string reason_for(const DeviceSummary& device, const std::string& key, const char* otherwise) {
+  const auto found = device.unavailable.find(key);
+  return found != device.unavailable.end() ? found->second : otherwise;
+}
+
 }  // namespace gpuscope

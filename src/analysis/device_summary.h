@@ -12,4 +12,8 @@ using Notes = EnumMap<NoteKind, TextByKey>;
 DeviceSummary summarise_device(const DeviceFold& fold, const Notes& notes, const SplitBasis& basis,
                                const Tally& tally);
 
+/// Why a device lacks the figure with this key.
+std::string reason_for(const DeviceSummary& device, const std::string& key,
+                       const char* otherwise = "it was not measured");
+
 }  // namespace gpuscope

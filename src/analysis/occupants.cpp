@@ -13,6 +13,10 @@ constexpr Nanos kShareLag = 300 * kMillisecond;
 constexpr double kSmallestContextBytes = 200 << 20;
 constexpr Nanos kHiddenAfter = 2 * kSecond;
 
+auto first_from(const std::deque<Census>& polls, Nanos time) {
+  return std::ranges::lower_bound(polls, time, {}, [](const Census& census) { return census.state.time; });
+}
+
 double total_share(const Census& census) {
   double sum = 0;
   for (const ProcessReading& process : census.processes) sum += process.share.value_or(0);
@@ -97,7 +101,7 @@ Owner Occupants::owner_of(const ProcessReading& process) const {
 
 const Census* Occupants::nearest(Nanos time) const {
   if (polls_.empty()) return nullptr;
-  auto best = std::ranges::lower_bound(polls_, time, {}, [](const Census& c) { return c.state.time; });
+  auto best = first_from(polls_, time);
   if (best == polls_.end() ||
       (best != polls_.begin() && time - std::prev(best)->state.time < best->state.time - time)) {
     --best;
@@ -114,7 +118,7 @@ std::map<int, double> Occupants::shares_seen(Nanos time, Nanos from, Nanos to) c
       for (const ProcessReading& process : poll->processes) seen[process.pid] += process.share.value_or(0);
     }
   };
-  const auto here = std::ranges::lower_bound(polls_, time, {}, [](const Census& c) { return c.state.time; });
+  const auto here = first_from(polls_, time);
   gather(here, polls_.end());
   gather(std::make_reverse_iterator(here), polls_.rend());
   return seen;
@@ -180,9 +184,8 @@ Presence Occupants::presence(Nanos start, Nanos end, const ActivitySignal& activ
   if (current && current->state.listed) {
     presence.known = presence.own = presence.others_throughout = true;
     count(*current, true, presence);
-    for (auto it = std::ranges::lower_bound(polls_, start - kEdge, {},
-                                            [](const Census& c) { return c.state.time; });
-         it != polls_.end() && it->state.time <= end + kEdge; ++it) {
+    for (auto it = first_from(polls_, start - kEdge); it != polls_.end() && it->state.time <= end + kEdge;
+         ++it) {
       if (it->state.time == current->state.time || !it->state.listed) continue;
       // Being listed at the polls on both sides of the slice is enough for "throughout".
       const bool beside =

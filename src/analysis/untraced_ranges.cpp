@@ -21,9 +21,8 @@ void fill(WorkSummary& row, const RegionSummary& region) {
     if (figures.unavailable.contains(key)) row.unavailable[key] = figures.unavailable.at(key);
   }
   if (!figures.activity_while_busy[Share::busy]) {
-    const auto why = figures.unavailable.find("activity_while_busy.busy");
     row.unavailable["activity"] =
-        why != figures.unavailable.end() ? why->second : "no reading covered this time";
+        reason_for(figures, "activity_while_busy.busy", "no reading covered this time");
   } else if (chosen->activity_error > kWidestActivityError * busy) {
     row.unavailable["activity"] = "too short for the activity readings to resolve; try --kernels --counters";
   } else {

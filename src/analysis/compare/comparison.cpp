@@ -4,6 +4,7 @@
 
 #include "analysis/compare/explanations.h"
 #include "analysis/compare/statistics.h"
+#include "analysis/device_summary.h"
 #include "util/error.h"
 
 namespace gpuscope {
@@ -17,19 +18,13 @@ std::string key_of(Measure measure) {
                                "activity.tensor", "activity.cuda_cores")[static_cast<size_t>(measure)]);
 }
 
-std::string reason_for(const DeviceSummary& device, const std::string& key) {
-  const auto found = device.unavailable.find(key);
-  return found != device.unavailable.end() ? found->second : "it was not measured";
-}
-
 Result<Estimate> activity_of(const Summary& run, const DeviceSummary& device, Share share,
                              const std::string& key) {
   if (const Maybe own = device.own_activity[share]) return Estimate{*own};
   if (run.verdict.gpu_used == Answer::no) return Estimate{};
   const Maybe whole = device.activity[share];
   if (!whole) return failure(reason_for(device, key));
-  const bool follows_processes = run.session.has_program();
-  if (follows_processes && device.shared == true) return failure(reason_for(device, "own_" + key));
+  if (run.session.has_program() && device.shared == true) return failure(reason_for(device, "own_" + key));
   return Estimate{*whole};
 }
 

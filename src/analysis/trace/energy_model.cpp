@@ -10,13 +10,13 @@ using namespace power_variable;
 // These are standard deviations, as fractions of the headroom: the most that work can add to this board.
 // They say only that no unit is far from the others, and the run fits the rest.
 constexpr double kBetweenUnits = 0.25;
-// The tensor pipe does many times the arithmetic of any other, and in full use passes a card's power limit.
-constexpr double kTensorRatio = 2;
 constexpr double kUncounted = 0.08;  // Caches, shared memory and the data itself, for each active SM.
 constexpr double kWithoutCounters = 0.3;
 constexpr double kAnyKernel = 0.01;
 // Cells of one kernel depart from the model alike, to within this part of how far they may.
 constexpr double kSameKernel = 0.7;
+// The tensor pipe does many times the arithmetic of any other, and in full use passes a card's power limit.
+constexpr double kTensorRatio = 2;
 
 // Residuals of neighbouring readings go together, so each reading counts for less than one.
 constexpr double kNoiseInflation = 2;
@@ -84,11 +84,9 @@ void EnergyModel::believe_in_units() {
   beliefs_.push_back({{{full_grid, 1}}, 0.5 * headroom_w_, 0.5 * headroom_w_});
   beliefs_.push_back({{{any_unit, 1}}, 0.6 * headroom_w_, 0.5 * headroom_w_});
   for (const Share share : every<Share>()) {
-    if (share == Share::tensor) {
-      beliefs_.push_back(
-          {{{unit(share), 1}, {any_unit, -kTensorRatio}}, 0, kTensorRatio * kBetweenUnits * headroom_w_});
-    } else if (std::ranges::count(kUnits, share) > 0) {
-      beliefs_.push_back({{{unit(share), 1}, {any_unit, -1}}, 0, kBetweenUnits * headroom_w_});
+    if (std::ranges::count(kUnits, share) > 0) {
+      const double ratio = share == Share::tensor ? kTensorRatio : 1;
+      beliefs_.push_back({{{unit(share), 1}, {any_unit, -ratio}}, 0, ratio * kBetweenUnits * headroom_w_});
     } else {  // An SM draws something for being awake.
       beliefs_.push_back({{{unit(share), 1}}, 0.1 * headroom_w_, 0.1 * headroom_w_});
     }
