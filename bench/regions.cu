@@ -10,16 +10,19 @@
 
 namespace {
 
+constexpr double kBurstMs = 30;
+
 void print(const gpuscope::Region& region) {
   std::string json = region.report(GPUSCOPE_JSON);
   std::replace(json.begin(), json.end(), '\n', ' ');
   std::cout << json << std::endl;
 }
 
-void steady(Kernels& kernels, const std::string& name, const char* kernel) {
-  for (int i = 0; i < 200; ++i) kernels.launch(kernel, 1.5, nullptr);
-  gpuscope::Region region(name.c_str());
-  for (int i = 0; i < 1000; ++i) kernels.launch(kernel, 1.5, nullptr);
+// The FP32 loop is the bursts' reference, so its launches are as long as theirs.
+void steady(Kernels& kernels, const std::string& source, const std::string& kernel) {
+  const double ms = kernel == "fp32" ? kBurstMs : 1.5;
+  gpuscope::Region region((source + ' ' + kernel).c_str());
+  for (int i = 0; i < 1500 / ms; ++i) kernels.launch(kernel, ms, nullptr);
   region.end();
   print(region);
 }
@@ -39,16 +42,16 @@ int main() {
   for (int i = 0; i < 12; ++i) {
     i % 2 == 0 ? bursts.emplace_back("waiting")
                : bursts.emplace_back("on stream", gpuscope::OnStream{stream});
-    kernels.launch("fp32", 30, stream);
+    kernels.launch("fp32", kBurstMs, stream);
     bursts.back().end();
     usleep(537'000);
   }
   for (const gpuscope::Region& burst : bursts) print(burst);
-  for (const char* kernel : {"fp32", "gemm"}) steady(kernels, std::string("gpm ") + kernel, kernel);
+  for (const char* kernel : {"fp32", "gemm"}) steady(kernels, "gpm", kernel);
 
   gpuscope::stop();
   gpuscope::start(GPUSCOPE_COUNTERS | GPUSCOPE_NO_GPM);
   gpuscope::recent(1);
-  for (const char* kernel : {"fp32", "gemm"}) steady(kernels, std::string("counters ") + kernel, kernel);
+  for (const char* kernel : {"fp32", "gemm"}) steady(kernels, "counters", kernel);
   return cudaDeviceSynchronize();
 }

@@ -89,7 +89,7 @@ def test_regions_hold_the_kernels_that_they_launched(machine, python):
         assert burst["activity"]["cuda_cores"] * burst["seconds"] == approx(0.95 * 0.03, rel=0.2)
     assert queued["seconds"] == approx(1, abs=0.05)
     assert queued["work_j"]["value"] == approx(WORK_W, rel=0.04)
-    assert queued["activity"]["tensor"] <= queued["activity_error"] + 0.05 < 0.15
+    assert queued["activity"]["tensor"] <= queued["activity_error"] < 0.15
     assert got["stamp"]["seconds"] < 0.5 and "stamp only" in got["text"]
     assert inner["own_activity"]["tensor"] * inner["seconds"] == approx(0.935, abs=0.08)
     assert outer["work_j"]["value"] == approx(inner["work_j"]["value"] + WORK_W, rel=0.03)
@@ -165,18 +165,28 @@ def test_regions_are_ranges_under_run(machine, python, depth):
         assert ranges["queued"]["energy_j"]["work"] == approx(WORK_W, rel=0.1)
 
 
-def test_pids_from_outside_a_container_are_still_known_as_ours(machine, python):
-    if subprocess.run([*CONTAINER, "true"], capture_output=True).returncode:
-        pytest.skip("no PID namespaces here")
-    machine.set(pid_offset=500_000)
-    machine.env["PID_OFFSET"] = "500000"
-    script = """
-        warm_up()
+@pytest.mark.parametrize("container", [[], CONTAINER], ids=["host", "container"])
+@pytest.mark.parametrize(
+    "opening",
+    ["warm_up()", "open_context(), time.sleep(1)", "warm_up(), gpuscope.stop()"],
+    ids=["before CUDA", "after CUDA", "restarted"],
+)
+def test_work_is_known_as_ours_whenever_sampling_starts(machine, python, container, opening):
+    if container:
+        if subprocess.run([*CONTAINER, "true"], capture_output=True).returncode:
+            pytest.skip("no PID namespaces here")
+        machine.set(pid_offset=500_000)
+        machine.env["PID_OFFSET"] = "500000"
+    script = f"""
+        {opening}
         with gpuscope.measure() as region:
             launch("fp32", 1)
+        time.sleep(1)
         answer(figures=region.figures())
     """
-    assert python(script, *CONTAINER)["figures"]["work_j"]["value"] == approx(WORK_W, rel=0.05)
+    figures = python(script, *container)["figures"]
+    assert figures["work_j"]["value"] == approx(WORK_W, rel=0.05)
+    assert figures["own_activity"]["fp32"] == approx(0.95, abs=figures["activity_error"] + 0.02)
 
 
 def test_counters_give_the_split_without_gpm(machine, python):

@@ -70,6 +70,10 @@ def check_regions(bench: Bench, installed: Installed) -> None:
             "within 3 points",
             met,
         )
+    plain, counted = (named[f"{source} fp32"]["energy_j"]["work"] for source in ("gpm", "counters"))
+    name = "library: work energy with counters, started after CUDA, against without"
+    change = (counted or 0) / plain - 1
+    bench.check(name, f"{change:+.1%}", "within 5%", abs(change) <= 0.05)
     for name in ("waiting", "on stream"):
         bursts = [region for region in regions if region["name"] == name]
         for part in ("total", "work"):

@@ -17,10 +17,12 @@ constexpr Nanos kShortestBurst = kMillisecond;
 // Reaches past the activity readings that straddle a region's ends.
 constexpr Nanos kSurroundings = 200 * kMillisecond;
 
-/// A reading that straddles an end misplaces at most a quarter of its length, and there are two ends.
+/// A reading that straddles an end misplaces at most a quarter of its length, and there are two ends. The
+/// driver's own readings may also be stamped half their length early.
 double straddle_s(const PhaseTally& whole) {
-  const double reading_s = whole.profiled_s > 0 ? 0.01 : whole.activity[Share::sm].seconds > 0 ? 0.1 : 1;
-  return std::min(whole.seconds, reading_s / 2);
+  return std::min(whole.seconds, whole.profiled_s > 0                    ? 0.005
+                                 : whole.activity[Share::sm].seconds > 0 ? 0.1
+                                                                         : 1);
 }
 
 /// Activity readings smear a short burst over its surroundings. Power readings are finer, so where they

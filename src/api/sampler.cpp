@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "api/fork_gate.h"
 #include "api/run_link.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -36,14 +37,20 @@ void Sampler::stop() {
   std::call_once(joined_, [&] { thread_.join(); });
 }
 
-void Sampler::open(const SourceOptions& sources) {
+void Sampler::open(SourceOptions sources) {
+  // Before the first poll, which may already list this process.
+  sources.tree = std::make_shared<ProcessTree>();
+  sources.tree->follow(getpid(), true);
+  const Nanos opened = now();
+  auto no_forks = hold_off_forks();
   monitor_.emplace(MonitorOptions{.mode = Mode::attach,
                                   .command = program_invocation_short_name,
                                   .sources = sources,
                                   .analysis = {.keep = kKeep}});
-  monitor_->tree()->follow(getpid(), true);
+  no_forks.unlock();
   monitor_->start();
   session_ = monitor_->analyzer().session();
+  declare_contexts(open_devices(), opened);
   for (const Device& device : monitor_->analyzer().devices()) {
     if (device.kind != DeviceKind::domain) gpus_.push_back(device.id);
   }
@@ -63,11 +70,10 @@ void Sampler::sample(const SourceOptions& sources) {
       cuda::stay_out_of_captures();
       const Nanos stamped_to = book_.read_markers();
       run_link::flush();
-      const std::vector<std::string> open =
-          session_.pid_namespace ? cuda::open_devices() : std::vector<std::string>();
+      const std::vector<std::string> open = open_devices();
       lock.lock();
       stamped_to_ = stamped_to;
-      declare_contexts(open);
+      declare_contexts(open, now());
       poll();
       changed_.notify_all();
     }
@@ -83,20 +89,27 @@ void Sampler::sample(const SourceOptions& sources) {
 }
 
 // In a container the driver's pids are not ours, so the analyzer must be told which devices we hold.
-void Sampler::declare_contexts(const std::vector<std::string>& open) {
+std::vector<std::string> Sampler::open_devices() const {
+  return session_.pid_namespace ? cuda::open_devices() : std::vector<std::string>();
+}
+
+void Sampler::declare_contexts(const std::vector<std::string>& open, Nanos time) {
   if (open.empty() && declared_.empty()) return;
   for (const Device& device : monitor_->analyzer().devices()) {
     if (std::ranges::count(open, device.uuid) > 0 && declared_.insert(device.id).second) {
-      monitor_->pending().add(Evidence{now(), getpid(), device.id, Clue::context});
+      monitor_->pending().add(Evidence{time, getpid(), device.id, Clue::context});
     }
   }
   if (!open.empty()) return;
-  monitor_->pending().add(Evidence{now(), getpid(), kNoDevice, Clue::exited});
+  monitor_->pending().add(Evidence{time, getpid(), kNoDevice, Clue::exited});
   declared_.clear();
 }
 
 void Sampler::poll() {
-  read_to_ = monitor_->poll().mark;
+  {
+    const auto no_forks = hold_off_forks();
+    read_to_ = monitor_->poll().mark;
+  }
   const Analyzer& analyzer = monitor_->analyzer();
   measured_to_ = gpus_.empty() ? now() : analyzer.settled() - kStretchMargin;
   for (const Due& due : book_.take_due(measured_to_)) {

@@ -36,9 +36,10 @@ class Sampler {
   using Lock = std::unique_lock<std::mutex>;
 
   void sample(const SourceOptions& sources);
-  void open(const SourceOptions& sources);
+  void open(SourceOptions sources);
   void poll();
-  void declare_contexts(const std::vector<std::string>& open);
+  std::vector<std::string> open_devices() const;
+  void declare_contexts(const std::vector<std::string>& open, Nanos time);
   void wait(Lock& lock, const std::function<bool()>& done);
 
   RegionBook book_;
