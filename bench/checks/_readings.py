@@ -36,11 +36,6 @@ def listed(*kernels: str) -> str:
     return ",".join(f"{kernel}@{KERNELS[kernel]}" for kernel in kernels)
 
 
-def alone(kernel: str, seconds: float) -> str:
-    """A loop of one kernel. The GEMM pauses, to stay under the power cap."""
-    return f"paced:{listed(kernel)}:{seconds}:0.4" if kernel == "gemm" else f"loop:{listed(kernel)}:{seconds}"
-
-
 def load(bench: Bench, name: str, *steps: str) -> list[str]:
     return [bench.load, "--truth", str(bench.out / f"{name}.tsv"), *steps]
 

@@ -17,14 +17,15 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from checks._readings import KERNELS, MIXES, MS, Raw, Step, alone, kernel_row, listed, load
+from checks._energy_plan import Plan
+from checks._readings import KERNELS, MS, Raw, Step, kernel_row, load
 from harness import Bench, Json
 
 BURST_KERNELS = ("fp32", "copy", "integer", "cached_read")
 BURST_MS = (10, 30, 100, 300)
 PAIRS = (("gemm", "one_block"), ("fp32", "copy"))
 BESIDE = (*PAIRS, *(pair[::-1] for pair in PAIRS))
-WARM_UP = f"repeat:{listed(*KERNELS)}:1"
+MIXES = 4
 
 
 @dataclass
@@ -62,13 +63,12 @@ def poll_like_peers(rows: list[tuple[int, float, float, float]], stop: threading
         rows.append((time.clock_gettime_ns(time.CLOCK_BOOTTIME), average / 1e3, instant / 1e3, counter / 1e3))
 
 
-def measure_bursts(bench: Bench) -> None:
-    chance = random.Random(5)
-    steps = [WARM_UP, "idle:0.5"]
+def measure_bursts(bench: Bench, plan: Plan) -> None:
+    steps = [plan.warm_up(), "idle:0.5"]
     for _, ms, kernel in itertools.product(range(3), BURST_MS, BURST_KERNELS):
         steps += [
-            f"repeat:{listed(kernel)}:{round(ms / KERNELS[kernel])}",
-            f"idle:{chance.uniform(0.3, 0.4):.3f}",
+            f"repeat:{plan.listed(kernel)}:{round(ms / plan.milliseconds[kernel])}",
+            f"idle:{random.uniform(0.3, 0.4):.3f}",
         ]
     rows: list[tuple[int, float, float, float]] = []
     stop = threading.Event()
@@ -80,37 +80,39 @@ def measure_bursts(bench: Bench) -> None:
     (bench.out / "energy-peers.json").write_text(json.dumps(rows))
 
 
-def measure_tenants(bench: Bench) -> None:
+def measure_tenants(bench: Bench, plan: Plan) -> None:
     def tenant(kernel: str, delay_s: float) -> None:
         time.sleep(delay_s)
         name = f"energy-tenant-{kernel}"
-        bench.run(name, load(bench, name, "idle:0.3", f"loop:{listed(kernel)}:5", "idle:0.3"))
+        bench.run(name, load(bench, name, "idle:0.3", f"loop:{plan.listed(kernel)}:5", "idle:0.3"))
 
     for pair in PAIRS:
         with ThreadPoolExecutor() as pool:
             list(pool.map(tenant, pair, (0, 2)))
     for ours, theirs in BESIDE:
-        command = [bench.load, "say:ready", f"loop:{listed(theirs)}:60"]
+        command = [bench.load, "say:ready", f"loop:{plan.listed(theirs)}:60"]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as neighbour:
             try:
                 assert neighbour.stdout is not None
                 neighbour.stdout.readline()
                 name = f"energy-beside-{ours}"
-                bench.run(name, load(bench, name, f"loop:{listed(ours)}:3"), "--kernels", "--counters")
+                bench.run(name, load(bench, name, f"loop:{plan.listed(ours)}:3"), "--kernels", "--counters")
             finally:
                 neighbour.terminate()
 
 
-def measure(bench: Bench) -> None:
-    steps = [step for kernel in KERNELS for step in (alone(kernel, 0.8), "idle:0.6")]
-    bench.run("energy-alone", load(bench, "energy-alone", WARM_UP, "idle:0.6", *steps), "--baseline", "3")
-    measure_bursts(bench)
-    for number, kernels in enumerate(MIXES):
+def measure_alone(bench: Bench, plan: Plan) -> None:
+    steps = [step for kernel in KERNELS for step in (plan.alone(kernel, 0.8), "idle:0.6")]
+    command = load(bench, "energy-alone", plan.warm_up(), "idle:0.6", *steps)
+    bench.run("energy-alone", command, "--baseline", "3")
+
+
+def measure_kernels(bench: Bench, plan: Plan) -> None:
+    for number, kernels in enumerate(plan.mixes):
         for verb, flags in (("mix", ["--kernels"]), ("loop", ["--kernels", "--counters"])):
             name = f"energy-{verb}{number}"
-            steps = [f"seed:{number}", "idle:0.6", f"{verb}:{listed(*kernels)}:6", "idle:0.6"]
+            steps = [f"seed:{number}", "idle:0.6", f"{verb}:{plan.listed(*kernels)}:6", "idle:0.6"]
             bench.run(name, load(bench, name, *steps), *flags)
-    measure_tenants(bench)
 
 
 def joules_per_launch(bench: Bench) -> dict[str, float]:
@@ -141,7 +143,7 @@ def burst_trials(bench: Bench, per_launch: dict[str, float], short: bool, traced
     quiet_watts = raw.quiet_watts()
     trials = []
     for step in raw.of("repeat")[1:]:
-        if (step.launches * KERNELS[step.kernel] < 20) != short:
+        if (step.launches * Plan.kept(bench).milliseconds[step.kernel] < 20) != short:
             continue
         if traced:
             figures, seconds = ranges[step.range], ranges[step.range]["time_s"]
@@ -161,7 +163,7 @@ def trial(
 
 def kernel_trials(bench: Bench, per_launch: dict[str, float], verb: str) -> list[Trial]:
     trials = []
-    for number, kernels in enumerate(MIXES):
+    for number, kernels in enumerate(Plan.kept(bench).mixes):
         name = f"energy-{verb}{number}"
         raw, summary = Raw(bench, name), bench.report(name)
         (step,) = raw.of(verb)
@@ -187,7 +189,9 @@ def tenant_trials(bench: Bench, per_launch: dict[str, float], throughout: bool) 
         joint = (raw.watts(start + 15 * MS, end + 15 * MS) - level) * (end - start) / 1e9
         reference = step.launches * per_launch[ours]
         if ours == "gemm":  # It reaches the power cap, so it is what its small neighbour leaves.
-            reference = whole - per_launch[theirs] / KERNELS[theirs] * (end - start) / MS / 2
+            reference = (
+                whole - per_launch[theirs] / Plan.kept(bench).milliseconds[theirs] * (end - start) / MS / 2
+            )
         peers = {"by equal time shares": whole - joint / 2}
         trials.append(trial(name, bench.report(name)["devices"][0], "work", reference, joint, peers))
     return trials
@@ -237,7 +241,10 @@ def score(bench: Bench) -> None:
 
 
 def main(bench: Bench) -> None:
+    plan = Plan.draw(MIXES)
+    plan.keep(bench)
     try:
-        measure(bench)
+        for measure in (measure_alone, measure_bursts, measure_kernels, measure_tenants):
+            measure(bench, plan)
     finally:
         score(bench)
