@@ -38,15 +38,29 @@ def test_a_free_board_whose_clock_is_still_up_is_not_taken_for_idle(machine):
 def test_kernels_shorter_than_the_sensors_tick_get_their_own_energy(machine):
     kernels = by_name(report(machine, "short-kernels")["kernels"])
     for name, joules in {GEMM: 917, "integer": 174, "half_grid": 87, "copy": 978, "one_block": 258}.items():
-        assert kernels[name]["energy_j"]["total"] == pytest.approx(joules, rel=0.07)
+        assert kernels[name]["energy_j"]["total"] == pytest.approx(joules, rel=0.04)
 
 
-def test_a_fixed_order_does_not_fool_the_search_for_the_sensors_clock(machine):
-    kernels = by_name(report(machine, "fixed-order")["kernels"])
-    for name, joules in {GEMM: 996, "half_grid": 113, "fp32": 481, "copy": 1137}.items():
-        error = kernels[name]["energy_error_j"]["total"]
-        assert kernels[name]["energy_j"]["total"] == pytest.approx(joules, abs=error)
-        assert error < 0.45 * joules
+@pytest.mark.parametrize(
+    ("name", "alone"),
+    [
+        ("fixed-order", {GEMM: 996, "half_grid": 113, "cached_read": 489, "fp32": 481, "copy": 1137}),
+        ("similar-kernels", {"cached_read": 408, "fp32": 403, "half_grid": 95, "fp64": 1772, "integer": 175}),
+    ],
+)
+def test_kernels_in_a_fixed_order_get_their_own_energy(machine, name, alone):
+    kernels = by_name(report(machine, name)["kernels"])
+    for kernel, joules in alone.items():
+        assert kernels[kernel]["energy_j"]["total"] == pytest.approx(joules, rel=0.05)
+        assert kernels[kernel]["energy_error_j"]["total"] < 0.15 * joules
+
+
+def test_a_neighbour_seen_alone_shows_by_its_units_how_long_it_ran(machine):
+    """A copy loop, which adds 439 J for so many launches alone, beside an FP32 loop."""
+    (device,) = report(machine, "beside-fp32")["devices"]
+    assert device["energy_j"]["work"] == pytest.approx(439, rel=0.08)
+    assert device["activity_while_busy"]["fp32"] < 0.06
+    assert device["activity_while_busy"]["dram"] > 0.7
 
 
 def test_a_neighbour_that_the_driver_misses_for_a_second_is_still_not_billed_to_us(machine):

@@ -109,7 +109,9 @@ void Analyzer::add(const Batch& batch) {
   mark_ = std::max(mark_, std::min(batch.mark, std::max(latest_reading_, settled_) + kLongGap));
   const bool shared =
       std::ranges::any_of(tracks_, [](const auto& entry) { return entry.second.fold.occupants().shared(); });
-  settle(mark_ - (session_.mode == Mode::watch ? 0 : shared ? kShareReach : kLookAhead));
+  // Nobody waits for the slices of a run, so it can hear out a process that the driver misses for long.
+  const Nanos shared_look_ahead = session_.mode == Mode::run ? 2 * kShareReach : kShareReach;
+  settle(mark_ - (session_.mode == Mode::watch ? 0 : shared ? shared_look_ahead : kLookAhead));
   trace_->advance(settled_);
 }
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "analysis/turns.h"
+
 namespace gpuscope {
 namespace {
 
@@ -163,7 +165,7 @@ Portion own_portion(const PhaseTally& joint, const SplitBasis& basis) {
   std::array<Tenant, 2> tenants{
       Tenant{joint.own_share_s, solo_of(basis.seen->sum({Phase::own_work, Phase::own_work_beside}), basis)},
       Tenant{joint.others_share_s, solo_of(basis.seen->phases[Phase::others_work], basis)}};
-  weigh_turns(joint, tenants[0], tenants[1]);
+  weigh_turns(joint, tenants[0], tenants[1], EqualTurns::likely);
   return divide(joint, work_above_context(joint, basis).value_or(0), tenants).front();
 }
 

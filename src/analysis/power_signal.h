@@ -43,6 +43,8 @@ class PowerSignal {
 
   std::optional<Sensor> sensor() const { return sensor_; }
   SensorResponse response() const;
+  /// The time between the ring's readings, or zero if that is not known.
+  Nanos ring_period() const { return ring_period_; }
   /// The usual time between readings that do not come from the ring.
   Nanos usual_step() const;
 

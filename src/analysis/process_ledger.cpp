@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/turns.h"
+
 namespace gpuscope {
 namespace {
 
@@ -68,16 +70,19 @@ void ProcessLedger::add(const Tally& slice, const Census& census, const SplitBas
   const double context = idle ? (above_idle - work) / tenants.size() : 0;
   const bool energy_known = split.total && ((idle && profiler) || above_context);
 
+  std::vector<Tenant*> workers;
+  for (Tenant& tenant : tenants) {
+    if (tenant.share_s > 0) workers.push_back(&tenant);
+  }
+  if (workers.size() == 2) weigh_turns(whole, *workers[0], *workers[1], EqualTurns::unassumed);
   const std::vector<Portion> portions = divide(whole, work, tenants);
-  const auto workers =
-      std::ranges::count_if(tenants, [](const Tenant& tenant) { return tenant.share_s > 0; });
   for (size_t i = 0; i < present.size(); ++i) {
     Account& account = accounts_[present[i].pid];
     account.figures.device = present[i].device;
     account.figures.identity.pid = present[i].pid;
     account.figures.foreign = present[i].owner == Owner::foreign;
     account.figures.memory_bytes = present[i].memory_bytes;
-    if (workers == 1 && tenants[i].share_s > 0) account.solo.add(whole, work);
+    if (workers.size() == 1 && tenants[i].share_s > 0) account.solo.add(whole, work);
     MaybeEstimate joules;
     // Without the idle level, the cost of only holding a context is unknown, not zero.
     if (energy_known && attributable && (idle || (!quiet && tenants[i].share_s > 0))) {

@@ -162,11 +162,6 @@ Posterior Regression::solve(std::span<const Belief> beliefs, std::span<const Lim
     // With few observations to spare, the assumed noise stands.
     const double spare = std::max(0.0, count_ - fitted);
     posterior.noise = std::max(posterior.noise, std::sqrt((residue + square(noise)) / (spare + 1)));
-    double misfit = residue / square(noise);
-    for (const Belief& belief : beliefs) {
-      misfit += square((value_of(belief.terms, values.data()) - belief.value) / belief.deviation);
-    }
-    posterior.log_evidence -= misfit / 2 + factors.matrixLLT().diagonal().array().log().sum();
     posterior.means.emplace_back(values.data(), values.data() + size);
   }
   return posterior;

@@ -39,7 +39,6 @@ struct Belief {
 struct Posterior {
   std::vector<std::vector<double>> means;  ///< For each output, of each variable.
   std::vector<double> covariances;         ///< Shared by all outputs.
-  double log_evidence = 0;                 ///< Comparable between fits with the same beliefs and noise.
   double noise = 0;                        ///< The scatter about the fit of the output that fits worst.
 
   double mean(std::span<const Term> terms, size_t output = 0) const;

@@ -8,15 +8,14 @@ namespace {
 
 // How far a tenant's joint behaviour may differ from its solo behaviour, as one standard deviation.
 constexpr double kSoloDeviation = 0.06;
-// At the power cap a kernel ran at lower clocks and voltage, so it draws more when it has only a time slice.
-constexpr double kCappedFactor = 1.3;
-constexpr double kCappedDeviation = 0.25;
+// Watts follow the clock to this power, since the voltage goes with it. A kernel that is held to the power
+// cap alone draws more when it has only a time slice.
+constexpr double kClockExponent = 2;
+constexpr double kExponentDeviation = 0.5;
+// Activity is stamped up to 100 ms off, so about this much of the time alone goes with the wrong power.
+constexpr double kMisaligned_s = 0.06;
 // How far one kernel's watts for each active SM may be from another's.
 constexpr double kIntensityDeviation = 1;
-
-// The driver's samples of who is running are worth one independent draw in this time.
-constexpr double kTurnSample_s = 1;
-constexpr double kOddsOfEqualTurns = 5;
 
 struct Claim {
   double mean = 0;
@@ -46,8 +45,9 @@ std::vector<Estimate> reconcile(const std::vector<Claim>& claims, double total) 
 
 Claim activity_claim(const Tenant& tenant, double share_s, Share share) {
   if (share == Share::busy) return {share_s, 0.02 * share_s};
-  if (!tenant.solo.known()) return {share_s / 2, share_s / 2};
-  const double expected = share_s * tenant.solo.activity[share].sum / tenant.solo.busy_s;
+  const Maybe use = tenant.solo.use(share);
+  if (!use) return {share_s / 2, share_s / 2};
+  const double expected = share_s * tenant.efficiency * *use;
   return {expected, std::hypot(kSoloDeviation, tenant.share_deviation) * expected + 0.001 * share_s};
 }
 
@@ -56,23 +56,18 @@ Claim activity_claim(const Tenant& tenant, double share_s, Share share) {
 void Solo::add(const PhaseTally& phase, double work_joules) {
   busy_s += phase.activity[Share::busy].sum;
   work_j += work_joules;
-  capped_s += phase.capped_s;
+  clock_mhz.add(phase.clock_mhz.value(), phase.activity[Share::busy].sum);
   for (const Share share : every<Share>()) activity[share] += phase.activity[share];
 }
 
-void weigh_turns(const PhaseTally& joint, Tenant& first, Tenant& second) {
-  const double both_s = first.share_s + second.share_s;
-  if (first.share_s <= 0 || second.share_s <= 0) return;
-  const double seen = first.share_s / both_s;
-  const double doubt = std::min(0.3, 0.5 * std::sqrt(kTurnSample_s / joint.seconds));
-  const double likelihood = std::exp(-square((seen - 0.5) / doubt) / 2) / (doubt * std::sqrt(2 * M_PI));
-  const double odds = joint.activity[Share::busy].value() > 0.95 ? kOddsOfEqualTurns * likelihood : 0;
-  const double equal = odds / (1 + odds);
-  const double part = equal * 0.5 + (1 - equal) * seen;
-  const double deviation =
-      std::sqrt((1 - equal) * (4 * seen * (1 - seen) * square(doubt) + equal * square(seen - 0.5)));
-  first.share_s = both_s * part, first.share_deviation = deviation / part;
-  second.share_s = both_s * (1 - part), second.share_deviation = deviation / (1 - part);
+Maybe Solo::use(Share share) const {
+  const Maybe mean = activity[share].value();
+  return known() && mean ? Maybe(*mean / *activity[Share::busy].value()) : std::nullopt;
+}
+
+double Solo::speed_up(const PhaseTally& joint) const {
+  const Maybe alone = clock_mhz.value(), together = joint.clock_mhz.value();
+  return alone > 0 && together > 0 ? *together / *alone : 1;
 }
 
 std::vector<Portion> divide(const PhaseTally& joint, double work_j, std::span<const Tenant> tenants) {
@@ -103,12 +98,13 @@ std::vector<Portion> divide(const PhaseTally& joint, double work_j, std::span<co
     const Solo& solo = tenants[i].solo;
     const double time_s = time_of(tenants[i]);
     if (solo.known()) {
-      const double capped = std::min(1.0, solo.capped_s / solo.busy_s);
-      const double mean =
-          std::max(0.0, time_s * solo.work_j / solo.busy_s) * (1 + capped * (kCappedFactor - 1));
-      claims.push_back(
-          {mean, mean * std::hypot(kSoloDeviation + capped * kCappedDeviation, tenants[i].share_deviation) +
-                     0.003 * std::abs(work_j)});
+      const double speed_up = solo.speed_up(joint);
+      const double watts = std::max(0.0, solo.work_j / solo.busy_s) * std::pow(speed_up, kClockExponent);
+      const double mean = time_s * tenants[i].efficiency * watts;
+      const double deviation =
+          std::hypot(kSoloDeviation + kMisaligned_s / solo.busy_s, kExponentDeviation * std::log(speed_up),
+                     tenants[i].share_deviation);
+      claims.push_back({mean, mean * deviation + 0.003 * std::abs(work_j)});
       continue;
     }
     // Never seen alone: about its part of the SM activity, if that is known, or else of the time.

@@ -18,12 +18,13 @@ constexpr double kSameKernel = 0.7;
 // The tensor pipe does many times the arithmetic of any other, and in full use passes a card's power limit.
 constexpr double kTensorRatio = 2;
 
-// Residuals of neighbouring readings go together, so each reading counts for less than one.
+// Residuals of neighbouring readings go together, so each reading counts for less than one. Most of that is
+// already taken out of the ring's.
 constexpr double kNoiseInflation = 2;
+constexpr double kRingNoiseInflation = 1.5;
 // A kernel's power moves with heat and with what runs around it.
-constexpr double kSteadiness = 0.012;
-constexpr double kLagDeviation = 2;  // In steps, about the sensor's usual lag.
-constexpr double kLagWander = 0.3;   // In steps: what no number of readings removes.
+constexpr double kSteadiness = 0.018;
+constexpr double kLagDeviation_ms = 0.1;
 
 constexpr std::array kUnits{Share::tensor, Share::fp32,    Share::fp64,
                             Share::fp16,   Share::integer, Share::dram};
@@ -78,6 +79,13 @@ void EnergyModel::believe_in_levels() {
     slope = level->temperature_c ? level->watts_per_c : Estimate{};
   }
   beliefs_.push_back({{{watts_per_c, 1}}, slope.value, slope.error / kZ95 + 1e-6});
+}
+
+void EnergyModel::believe_in_sensor() {
+  beliefs_.push_back({{{ring_lag, 1}}, 0, kLagDeviation_ms});
+  beliefs_.push_back({{{no_shape, 1}}, 0, ring_shape::deviation(ring_shape::first_tail)});
+  for (int shape = 0; shape < ring_shape::count; ++shape)
+    beliefs_.push_back({{{first_ring_shape + shape, 1}}, 0, ring_shape::deviation(shape)});
 }
 
 void EnergyModel::believe_in_units() {
@@ -141,20 +149,10 @@ Terms EnergyModel::work_of(CellIds ids) const {
 void EnergyModel::solve() {
   std::vector<Limits> limits(first_slot + fit_.slots().size());
   std::fill(limits.begin() + full_grid, limits.end(), Limits{0});
-  const std::vector<Regression>& regressions = fit_.regressions();
-  const int middle = regressions.size() / 2;
-  const double scatter = regressions[middle].solve(beliefs_, limits, 0.03 * headroom_w_).noise;
-  const double noise = kNoiseInflation * std::max(scatter, 0.002 * headroom_w_);
-  double best = -HUGE_VAL;
-  for (int i = 0; i <= 2 * middle; ++i) {
-    Posterior posterior = regressions[i].solve(beliefs_, limits, noise);
-    const double log_weight = posterior.log_evidence - square((i - middle) / kLagDeviation) / 2;
-    candidates_.push_back({std::move(posterior), log_weight});
-    best = std::max(best, log_weight);
-  }
-  double sum = 0;
-  for (Candidate& candidate : candidates_) sum += candidate.weight = std::exp(candidate.weight - best);
-  for (Candidate& candidate : candidates_) candidate.weight /= sum;
+  const double scatter = fit_.regression().solve(beliefs_, limits, 0.03 * headroom_w_).noise;
+  const double inflation = fit_.sensor() == Sensor::ring ? kRingNoiseInflation : kNoiseInflation;
+  const double noise = fit_.regression().solve(beliefs_, limits, inflation * scatter).noise;
+  posterior_ = fit_.regression().solve(beliefs_, limits, inflation * std::max(noise, 0.002 * headroom_w_));
 }
 
 EnergyModel::EnergyModel(const PowerFit& fit, const Cells& cells, const ActivityFit::Result& activity,
@@ -166,6 +164,7 @@ EnergyModel::EnergyModel(const PowerFit& fit, const Cells& cells, const Activity
     if (cells[id].key.reported) reported.push_back(id);
   }
   believe_in_levels();
+  believe_in_sensor();
   believe_in_units();
   believe_in_slots();
   const Terms all_work = work_of(reported);
@@ -174,28 +173,10 @@ EnergyModel::EnergyModel(const PowerFit& fit, const Cells& cells, const Activity
   complete &= device.device.kind == DeviceKind::gpu;
   if (work && complete) beliefs_.push_back({all_work, work->value, work->error / kZ95 + 1e-6});
   solve();
-  const double fitted = average(all_work).value;
+  const double fitted = posterior_.mean(all_work);
   if (work && fitted > 0 && (fitted > work->value || (complete && work->value < 1.25 * fitted))) {
     scale_ = work->value / fitted;
   }
-}
-
-// The error is a standard deviation here.
-Estimate EnergyModel::average(const Terms& terms) const {
-  std::vector<double> means;
-  double mean = 0, variance = 0;
-  for (const Candidate& candidate : candidates_) {
-    means.push_back(candidate.posterior.mean(terms));
-    mean += candidate.weight * means.back();
-  }
-  for (size_t i = 0; i < means.size(); ++i) {
-    if (candidates_[i].weight < 1e-4) continue;
-    const double per_step =
-        (means[std::min(i + 1, means.size() - 1)] - means[std::max<size_t>(i, 1) - 1]) / 2;
-    variance += candidates_[i].weight * (candidates_[i].posterior.variance(terms) + square(means[i] - mean) +
-                                         square(kLagWander * per_step));
-  }
-  return {mean, std::sqrt(variance)};
 }
 
 // The readings only show the sum of cells that share a slot, so the doubt is greatest for a small part of it.
@@ -226,12 +207,13 @@ WorkEnergy EnergyModel::of(CellIds ids) const {
   Terms work = work_of(ids);
   for (Term& term : work) term.factor *= scale_;
   add(board, work, 1);
-  const Estimate total = average(board.take());
-  const double further = variance_within_slots(ids) + square(kSteadiness * total.value);
-  const auto widened = [&](const Estimate& joules) {
-    return Estimate{std::max(0.0, joules.value), kZ95 * std::sqrt(square(joules.error) + further)};
+  const Terms total = board.take();
+  const double further = variance_within_slots(ids) + square(kSteadiness * posterior_.mean(total));
+  const auto estimate = [&](const Terms& joules) {
+    return Estimate{std::max(0.0, posterior_.mean(joules)),
+                    kZ95 * std::sqrt(posterior_.variance(joules) + further)};
   };
-  return {widened(total), widened(average(work))};
+  return {estimate(total), estimate(work)};
 }
 
 }  // namespace gpuscope

@@ -25,19 +25,15 @@ class EnergyModel {
     Terms watts;
     double deviation = 0;
   };
-  struct Candidate {
-    Posterior posterior;
-    double weight = 0;
-  };
 
   Expectation expect(const Cell& cell, const ActivityEstimate& estimate) const;
   void believe_in_levels();
+  void believe_in_sensor();
   void believe_in_units();
   void believe_in_slots();
   Terms work_of(CellIds ids) const;
   double variance_within_slots(CellIds ids) const;
   void solve();
-  Estimate average(const Terms& terms) const;
 
   const PowerFit& fit_;
   const Cells& cells_;
@@ -47,7 +43,7 @@ class EnergyModel {
   std::vector<Expectation> of_slots_;
   std::vector<double> slot_seconds_;
   std::vector<Belief> beliefs_;
-  std::vector<Candidate> candidates_;  // One for each lag.
+  Posterior posterior_;
   double scale_ = 1;
 };
 

@@ -4,12 +4,9 @@ namespace gpuscope {
 namespace {
 
 constexpr int kSlots = 192;
-// In a fixed-order loop only the ripple in the readings tells kernels apart, and a tenth of a millisecond of
-// lag moves watts from each to its neighbour. So the ring is fitted at several lags.
-constexpr size_t kRingLags = 11;
 // How long the device may still seem busy after its last operation.
 constexpr Nanos kActivityLag = 600 * kMillisecond;
-// The sensor's clock is found in blocks of this length. With this many pieces, they are too short to need it.
+// The sensor's clock is found in blocks of this length. This many pieces end one early.
 constexpr Nanos kBlock = 8 * kSecond;
 constexpr size_t kMostPieces = 200'000;
 constexpr double kFaintest = 1e-5;
@@ -17,7 +14,8 @@ constexpr double kFaintest = 1e-5;
 }  // namespace
 
 PowerFit::PowerFit()
-    : slots_(kSlots, [](const CellKey& key) -> uint64_t { return key.range; }), regressions_(1) {}
+    : slots_(kSlots, [](const CellKey& key) -> uint64_t { return key.range; }),
+      uneven_(ring_shape::kUneven + 1, [](const CellKey&) -> uint64_t { return 0; }) {}
 
 void PowerFit::add(std::span<const PowerPoint> points, const PowerSignal& signal) {
   const std::optional<Sensor> sensor = signal.sensor();
@@ -27,8 +25,9 @@ void PowerFit::add(std::span<const PowerPoint> points, const PowerSignal& signal
     response_ = signal.response();
     waiting_.clear();
     block_.clear();
-    regressions_.assign(sensor == Sensor::ring ? kRingLags : 1, Regression());
+    regression_ = Regression();
   }
+  ring_period_ = signal.ring_period();
   if (sensor == sensor_) waiting_.insert(waiting_.end(), points.begin(), points.end());
 }
 
@@ -57,29 +56,30 @@ bool PowerFit::explained(const PowerPoint& point, const Timeline& timeline) {
   return point.timely && usable(now) && usable(earlier);
 }
 
-void PowerFit::observe(const PowerPoint& point, const Timeline& timeline) {
+Terms PowerFit::level_at(const PowerPoint& point, const Timeline& timeline) const {
   const Conditions& conditions = *timeline.conditions_at(point.time - response_.lag);
-  Terms inputs{{conditions.profiled ? power_variable::profiled_level : power_variable::open_level, 1},
-               {power_variable::watts_per_c,
-                conditions.temperature_c.value_or(kReferenceCelsius) - kReferenceCelsius}};
-  const size_t fixed = inputs.size();
-  for (int i = regressions_.size() - 1; i >= 0; --i) {
-    const Nanos lag = response_.lag + (i - static_cast<int>(regressions_.size() / 2)) * kLagStep;
-    const std::vector<double>& readings = filter_.at(point.time - lag, response_, timeline, slots_);
-    inputs.resize(fixed);
-    for (int slot = 0; slot < slots_.size(); ++slot) {
-      if (readings[slot] > kFaintest) inputs.push_back({power_variable::first_slot + slot, readings[slot]});
-    }
-    regressions_[i].add(inputs, {&point.watts, 1});
+  return {{conditions.profiled ? power_variable::profiled_level : power_variable::open_level, 1},
+          {power_variable::watts_per_c,
+           conditions.temperature_c.value_or(kReferenceCelsius) - kReferenceCelsius}};
+}
+
+void PowerFit::observe_slow(const PowerPoint& point, const Timeline& timeline) {
+  Terms inputs = level_at(point, timeline);
+  const std::vector<double>& readings = filter_.at(point.time - response_.lag, response_, timeline, slots_);
+  for (int slot = 0; slot < slots_.size(); ++slot) {
+    if (readings[slot] > kFaintest) inputs.push_back({power_variable::first_slot + slot, readings[slot]});
   }
+  regression_.add(std::move(inputs), {&point.watts, 1});
 }
 
 void PowerFit::advance(const Timeline& timeline, size_t pieces, const Cells& cells) {
   slots_.place(timeline, pieces, cells, [&](int slot) {
     filter_.release(slot);
-    for (Regression& regression : regressions_) {
-      regression.merge(power_variable::first_slot + slot, power_variable::first_slot);
-    }
+    regression_.merge(power_variable::first_slot + slot, power_variable::first_slot);
+  });
+  uneven_.place(timeline, pieces, cells, [&](int slot) {
+    for (const int first : {ring_shape::first_tilt, ring_shape::first_tail})
+      regression_.merge(power_variable::first_ring_shape + first + slot - 1, power_variable::no_shape);
   });
   for (; !waiting_.empty() && waiting_.front().time <= timeline.reached(); waiting_.pop_front()) {
     if (explained(waiting_.front(), timeline)) block_.push_back(waiting_.front());
@@ -89,9 +89,17 @@ void PowerFit::advance(const Timeline& timeline, size_t pieces, const Cells& cel
 }
 
 void PowerFit::flush(const Timeline& timeline) {
-  const bool search = sensor_ == Sensor::ring && timeline.pieces().size() <= kMostPieces;
-  filter_.use(search ? finder_.find(block_, response_, timeline, slots_) : std::nullopt);
-  for (const PowerPoint& point : block_) observe(point, timeline);
+  if (sensor_ != Sensor::ring) {
+    for (const PowerPoint& point : block_) observe_slow(point, timeline);
+  } else if (!block_.empty()) {
+    std::vector<Terms> levels;
+    levels.reserve(block_.size());
+    for (const PowerPoint& point : block_) levels.push_back(level_at(point, timeline));
+    const RingVariables variables{power_variable::ring_lag, power_variable::first_ring_shape,
+                                  power_variable::first_slot};
+    ring_.observe({block_, response_, ring_period_, timeline, slots_, uneven_}, levels, variables,
+                  regression_);
+  }
   block_.clear();
 }
 

@@ -4,6 +4,7 @@
 // Regression on the trace finds those watts; docs/energy.md has the method.
 
 #include "analysis/trace/activity_fit.h"
+#include "analysis/trace/ring_fit.h"
 #include "analysis/trace/sensor_filter.h"
 
 namespace gpuscope {
@@ -14,6 +15,9 @@ enum : int {
   open_level,  ///< At kReferenceCelsius.
   profiled_level,
   watts_per_c,
+  ring_lag,
+  first_ring_shape,
+  no_shape = first_ring_shape + ring_shape::count,  ///< Takes over from shapes whose kernel has lost them.
   full_grid,  ///< Watts of a kernel that fills the GPU, where there are no counters.
   any_unit,   ///< Watts of a typical unit in full use.
   first_unit,
@@ -26,9 +30,6 @@ constexpr double kReferenceCelsius = 50;
 /// Sums the power readings of one device against what ran.
 class PowerFit {
  public:
-  /// How far apart the lags are that the ring is tried at.
-  static constexpr Nanos kLagStep = 150 * kMicrosecond;
-
   PowerFit();
 
   void add(std::span<const PowerPoint> points, const PowerSignal& signal);
@@ -39,24 +40,27 @@ class PowerFit {
   /// The time before which the timeline is no longer needed.
   Nanos needs_from(Nanos reached) const;
 
-  /// One for each lag, shortest first, and an odd number: the sensor's usual lag is in the middle.
-  const std::vector<Regression>& regressions() const { return regressions_; }
+  const Regression& regression() const { return regression_; }
+  std::optional<Sensor> sensor() const { return sensor_; }
   const Slots& slots() const { return slots_; }
   /// Time in which the measured processes worked, but the trace shows nothing.
   double untraced_s() const { return untraced_s_; }
 
  private:
   bool explained(const PowerPoint& point, const Timeline& timeline);
-  void observe(const PowerPoint& point, const Timeline& timeline);
+  Terms level_at(const PowerPoint& point, const Timeline& timeline) const;
+  void observe_slow(const PowerPoint& point, const Timeline& timeline);
 
   Slots slots_;
+  Slots uneven_;
   std::optional<Sensor> sensor_;
   SensorResponse response_;
   SensorFilter filter_;
-  ClockFinder finder_;
+  Nanos ring_period_ = 0;
+  RingFit ring_;
   std::deque<PowerPoint> waiting_;
   std::vector<PowerPoint> block_;
-  std::vector<Regression> regressions_;
+  Regression regression_;
   Nanos last_reading_ = kNever;
   double untraced_s_ = 0;
 };

@@ -4,12 +4,6 @@
 #include <utility>
 
 namespace gpuscope {
-namespace {
-
-// How much of the load one of the sensor's samples takes in.
-constexpr Nanos kAperture = 200 * kMicrosecond;
-
-}  // namespace
 
 const std::vector<double>& SensorFilter::at(Nanos time, const SensorResponse& sensor,
                                             const Timeline& timeline, const Slots& slots) {
@@ -21,22 +15,6 @@ const std::vector<double>& SensorFilter::at(Nanos time, const SensorResponse& se
       readings_[slots.of(piece.cell)] +=
           piece.running * piece.speed * static_cast<double>(piece.end - piece.start) / window;
     });
-  } else if (time > time_ && clock_) {
-    const double kept = std::exp(-clock_->period_ns / sensor.tau);
-    const auto ticks_until = [&](Nanos end) {
-      return static_cast<int64_t>(std::floor((end - clock_->origin) / clock_->period_ns));
-    };
-    const int64_t last = ticks_until(time),
-                  first = ticks_until(std::max(time_, time - 2 * sensor.reach())) + 1;
-    const double faded = std::pow(kept, last + 1 - first);
-    for (double& reading : readings_) reading = reading > 1e-6 ? reading * faded : 0;
-    double weight = (1 - kept) / kAperture;
-    for (int64_t tick = last; tick >= first; --tick, weight *= kept) {
-      const Nanos middle = clock_->origin + std::llround(tick * clock_->period_ns);
-      timeline.for_each(middle - kAperture / 2, middle + kAperture / 2, [&](const Piece& piece) {
-        readings_[slots.of(piece.cell)] += weight * piece.running * piece.speed * (piece.end - piece.start);
-      });
-    }
   } else if (time > time_) {
     const auto left = [&](Nanos then) { return std::exp(static_cast<double>(then - time) / sensor.tau); };
     const double kept = left(time_);
