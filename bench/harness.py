@@ -6,9 +6,11 @@ A check is a module in checks/ with a function `main(bench: Bench) -> None`, whi
 
 from __future__ import annotations
 
+import glob
 import json
 import math
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -99,6 +101,25 @@ def mean_and_error(values: Sequence[float]) -> tuple[float, float]:
     freedom = len(values) - 1
     student = 1.96 + 2.4 / freedom + 3.0 / freedom**2  # Within 1% of Student's t from 4 values on.
     return statistics.mean(values), student * statistics.stdev(values) / math.sqrt(len(values))
+
+
+def nsight_systems(report: Path, traced: str = "cuda") -> list[str]:
+    """What to put before a command to trace it, with Nsight Systems' cheapest settings."""
+    nsys = shutil.which("nsys") or glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys")[0]
+    return [
+        nsys,
+        "profile",
+        "-t",
+        traced,
+        "-s",
+        "none",
+        "--cpuctxsw",
+        "none",
+        "-f",
+        "true",
+        "-o",
+        str(report),
+    ]
 
 
 def training(*arguments: object) -> list[str]:

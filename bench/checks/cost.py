@@ -1,13 +1,19 @@
-"""What gpuscope itself costs: start-up, and CPU and memory while watching."""
+"""What gpuscope itself costs: start-up, as the median of interleaved runs, and watching a busy GPU.
+
+The floor is `bench/nvml_floor.cpp`, which only opens NVML and reads the power. Half a peer's memory is less
+than that.
+"""
 
 from __future__ import annotations
 
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
-from harness import Bench, cpu_seconds, resident_mb, wall_seconds
+from harness import BENCH, Bench, cpu_seconds, nsight_systems, output, resident_mb, wall_seconds
 
 WATCH_S = 11  # Long enough to hold one reading of the energy counter.
 
@@ -31,17 +37,20 @@ def start_up(bench: Bench) -> None:
         ("a CUDA program", [bench.load, "repeat:empty:1"]),
         ("a CPU program", ["sleep", "0.1"]),
     ]:
-        alone, measured = interleaved([command, [bench.gpuscope, "run", "--", *command]], 5)
+        with tempfile.TemporaryDirectory() as folder:
+            tools = [[], [bench.gpuscope, "run", "--"], nsight_systems(Path(folder) / "report")]
+            alone, ours, theirs = interleaved([[*tool, *command] for tool in tools], 5)
+        added, peer = ours - alone, theirs - alone
+        beside = f"Nsight Systems: {peer:.2f} s ({peer / added:.1f}x)"
         bench.check(
-            f"wall time that `run` adds to {name}",
-            f"{measured - alone:.2f} s",
-            "<= 0.35 s",
-            measured - alone <= 0.35,
+            f"wall time that `run` adds to {name}", f"{added:.2f} s", "<= 0.35 s", added <= 0.35, beside
         )
 
 
 def watching(bench: Bench) -> None:
     commands = {"gpuscope": [bench.gpuscope, "watch"], "nvidia-smi dmon": ["nvidia-smi", "dmon"]}
+    commands["floor"] = [str(bench.out / "nvml_floor")]
+    output(["g++", "-O2", "-Wl,--as-needed", BENCH / "nvml_floor.cpp", "-o", *commands["floor"], "-ldl"])
     with subprocess.Popen([bench.load, f"loop:fp32:{WATCH_S + 2}"]):
         monitors = {
             name: subprocess.Popen(words, stdout=subprocess.DEVNULL) for name, words in commands.items()
@@ -69,7 +78,7 @@ def watching(bench: Bench) -> None:
         f"{memory[ours]:.1f} MB",
         "<= 28 MB",
         memory[ours] <= 28,
-        f"{peer}: {memory[peer]:.1f} MB",
+        f"{peer}: {memory[peer]:.1f} MB; the floor: {memory['floor']:.1f} MB",
     )
 
 

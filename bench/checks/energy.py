@@ -1,5 +1,10 @@
 """Energy of bursts, of kernels in mixes and of tenants, against the same kernels looped alone.
 
+Each run draws the kernels' lengths, from 0.2 to 2 ms, and their orders afresh. The reference is a kernel's
+joules per launch on the same card, below the power cap. A tenant's error is a part of both tenants' work.
+The peers' methods are applied to the same run: nvidia-smi logs `power.draw`, and Zeus and DCGM read the
+energy counter.
+
 `run.py energy.score` scores the recordings that an earlier run kept, and needs no GPU.
 """
 

@@ -1,4 +1,4 @@
-"""Slowdown of a launch-bound training step.
+"""Slowdown of a launch-bound training step: ResNet-50 with a batch of 8.
 
 Several processes under each tool take turns on the same CPUs, each beside a plain one. A pair of processes
 is one observation, since two processes differ by more than two turns of one do.
@@ -6,20 +6,20 @@ is one observation, since two processes differ by more than two turns of one do.
 
 from __future__ import annotations
 
-import glob
 import os
-import shutil
 import signal
 import statistics
 import subprocess
+import tempfile
+from pathlib import Path
 
-from harness import Bench, mean_and_error, training
+from harness import Bench, mean_and_error, nsight_systems, training
 
 ROUNDS = 8
 STEPS = 7
 DEFAULT_PAIRS = 8
 TRACED_PAIRS = 4
-RANGED_PAIRS = 3
+WITH_DMON = ["sh", "-c", 'nvidia-smi dmon >/dev/null </dev/null & exec "$@"', "sh"]
 
 
 class Trainer:
@@ -90,26 +90,30 @@ def take_turns(*groups: list[Trainer]) -> None:
 def default(bench: Bench) -> None:
     plain = [Trainer([]) for _ in range(DEFAULT_PAIRS)]
     measured = [Trainer([bench.gpuscope, "run", "-q", "--"]) for _ in range(DEFAULT_PAIRS)]
-    take_turns(plain, measured)
-    ours = slowdown(measured, plain)
-    bench.check("slowdown of a launch-bound step", text(ours), "<= 1%", ours[0] <= 0.01)
+    peer = [Trainer(WITH_DMON) for _ in range(DEFAULT_PAIRS)]
+    take_turns(plain, measured, peer)
+    ours, beside = slowdown(measured, plain), f"nvidia-smi dmon: {text(slowdown(peer, plain))}"
+    bench.check("`run`", text(ours), "<= 1%", ours[0] <= 0.01, beside)
 
 
 def tracing(bench: Bench) -> None:
-    nsys = shutil.which("nsys") or glob.glob("/opt/nvidia/nsight-compute/*/host/target-linux-x64/nsys")[0]
-    profile = [nsys, "profile", "-t", "cuda", "-s", "none", "--cpuctxsw", "none", "-f", "true", "-o"]
-    run = [bench.gpuscope, "run", "-q", "--kernels", "--"]
-    plain = [Trainer([]) for _ in range(TRACED_PAIRS)]
-    traced = [Trainer(run) for _ in range(TRACED_PAIRS)]
-    peer = [Trainer([*profile, f"/tmp/nsys-{i}"]) for i in range(TRACED_PAIRS)]
-    plain_ranges = [Trainer([], "--nvtx") for _ in range(RANGED_PAIRS)]
-    traced_ranges = [Trainer(run, "--nvtx") for _ in range(RANGED_PAIRS)]
-    take_turns(plain, traced, peer, plain_ranges, traced_ranges)
-    ours, theirs = slowdown(traced, plain), slowdown(peer, plain)
-    met, beside = ours[0] <= theirs[0] / 2, f"Nsight Systems: {text(theirs)}"
-    bench.check("slowdown with `--kernels`", text(ours), "half of Nsight Systems", met, beside)
-    ranged = text(slowdown(traced_ranges, plain_ranges))
-    bench.check("the same with an NVTX range for each operator", ranged, "", None)
+    for name, traced, options in [
+        ("`run --kernels`", "cuda", []),
+        ("the same with an NVTX range for each operator", "cuda,nvtx", ["--nvtx"]),
+    ]:
+        with tempfile.TemporaryDirectory() as folder:
+            plain = [Trainer([], *options) for _ in range(TRACED_PAIRS)]
+            measured = [
+                Trainer([bench.gpuscope, "run", "-q", "--kernels", "--"], *options)
+                for _ in range(TRACED_PAIRS)
+            ]
+            peer = [
+                Trainer(nsight_systems(Path(folder) / str(i), traced), *options) for i in range(TRACED_PAIRS)
+            ]
+            take_turns(plain, measured, peer)
+        ours, theirs = slowdown(measured, plain), slowdown(peer, plain)
+        beside = f"Nsight Systems: {text(theirs)} ({theirs[0] / ours[0]:.1f}x)"
+        bench.check(name, text(ours), "half the peer's", ours[0] <= theirs[0] / 2, beside)
 
 
 def main(bench: Bench) -> None:

@@ -120,12 +120,12 @@ def main(bench: Bench) -> None:
         f"{cpu:.2f}% of a core, {resident:.0f} MB",
         "half of nvtop's",
         cpu <= peer[0] / 2 if peer else None,
-        f"nvtop {peer[0]:.2f}%, {peer[1]:.0f} MB" if peer else "nvtop is not on PATH",
+        f"nvtop: {peer[0]:.2f}% ({peer[0] / cpu:.1f}x), {peer[1]:.0f} MB" if peer else "nvtop is not on PATH",
     )
     bench.check(
         "top: first frame with readings",
         f"{first['gpuscope']:.0f} ms",
         "100 ms",
         first["gpuscope"] <= 100,
-        f"nvtop {first['nvtop']:.0f} ms" if peer else "",
+        f"nvtop: {first['nvtop']:.0f} ms ({first['nvtop'] / first['gpuscope']:.1f}x)" if peer else "",
     )
