@@ -6,7 +6,7 @@ if(NOT TARGET gpuscope_cuda_headers OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
 endif()
 file(GLOB witness_sources CONFIGURE_DEPENDS src/witness/*.cpp)
 add_library(gpuscope_witness MODULE ${witness_sources}
-  src/sources/witness/wire.cpp src/recording/operation_codec.cpp src/util/cupti_library.cpp)
+  src/sources/witness/wire.cpp src/recording/operation_codec.cpp src/util/cupti_library.cpp src/util/fork_gate.cpp)
 set_target_properties(gpuscope_witness PROPERTIES OUTPUT_NAME gpuscope-witness)
 target_include_directories(gpuscope_witness PRIVATE src)
 target_compile_options(gpuscope_witness PRIVATE ${gpuscope_compile_options})

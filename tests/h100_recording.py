@@ -187,7 +187,8 @@ class H100(Recording):
     def add_activity(self, source, start, end, shares):
         fractions = {name: float(percent) / 100 for name, percent in shares}
         if self.wanted(start):
-            self.add(end, "activity", start_ns=start, end_ns=end, device=0, source=source, **fractions)
+            received = end + GPM_LAG if source == "gpm" else end
+            self.add(received, "activity", start_ns=start, end_ns=end, device=0, source=source, **fractions)
 
     def add_gpm(self):
         rows = [row for row in table(self.folder, "gpm.csv.gz") if "nan" not in "".join(row)]

@@ -99,6 +99,19 @@ def test_contexts_made_at_once_in_a_namespace_are_not_guessed_apart(machine):
     assert device["energy_j"]["unattributed"] > 5000
 
 
+def test_counters_that_read_zero_on_a_busy_gpu_give_way_and_are_flagged(machine):
+    recording = H100("traced", 38.9, 44.2, levels=LEVELS).with_counters()
+    whole = machine.report(recording.save(machine))
+    for row in recording.rows["activity"]:
+        if row["source"] == "counters" and row["start_ns"] > recording.start + 2 * SECOND:
+            row |= {share: 0 for share, value in row.items() if isinstance(value, float)}
+    broken = machine.report(recording.save(machine))
+    assert (whole["data_loss"], broken["data_loss"]) == ({}, {"counter_zeros_on_a_busy_gpu": 1})
+    (expected,), (device,) = whole["devices"], broken["devices"]
+    assert device["activity"] == pytest.approx(expected["activity"], abs=0.03)
+    assert device["energy_j"]["work"] == pytest.approx(expected["energy_j"]["work"], rel=0.02)
+
+
 def test_counter_sampling_is_not_billed_as_work(machine):
     device = device_of(machine, H100("traced", 38.9, 44.2, levels=LEVELS).with_counters())
     assert device["energy_j"]["profiler"] / device["duration_s"] == pytest.approx(PROFILED_W - OPEN_W, abs=4)

@@ -1,12 +1,13 @@
 """Recordings that are damaged in place, and libraries that root must not load."""
 
+import gzip
 import os
 import random
 import shutil
 import sqlite3
 
 import pytest
-from machine import needs_witness, workload
+from machine import DATA, needs_witness, workload
 from sites import build
 
 VIEWS = ["--json", "out.json", "--csv", "out.csv", "--html", "out.html", "--perfetto", "out.trace"]
@@ -56,6 +57,26 @@ def test_any_column_holds_an_absurd_value(machine, original):
             finally:
                 copy.close()
             assert_refused_or_shown(machine, f"{table}.{column} = {value!r}")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "power SET watts = 1e308 WHERE rowid % 3 = 1",
+        "power SET watts = -1 WHERE rowid % 3 = 1",
+        "power SET watts = 0",
+        "power SET time_ns = time_ns + 86400e9 WHERE rowid % 300 = 299",
+        "state SET clock_mhz = 1e308 WHERE rowid % 3 = 1",
+        "state SET temperature_c = 1e308 WHERE rowid % 3 = 1",
+    ],
+)
+def test_a_traced_recording_holds_absurd_readings(machine, change):
+    packed = DATA / "h100" / "recordings" / "short-kernels.db.gz"
+    (machine.folder / "damaged.db").write_bytes(gzip.decompress(packed.read_bytes()))
+    copy = sqlite3.connect(machine.folder / "damaged.db", isolation_level=None)
+    copy.execute(f"UPDATE {change}")
+    copy.close()
+    assert_refused_or_shown(machine, change)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root is protected")

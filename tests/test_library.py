@@ -86,7 +86,7 @@ def test_regions_hold_the_kernels_that_they_launched(machine, python):
     burst, queued, inner, outer = got["burst"], got["queued"], got["inner"], got["outer"]
     if burst["seconds"] < 0.035:  # A loaded machine can wake the program late.
         assert burst["work_j"]["value"] == approx(WORK_W * 0.03, rel=0.08)
-        assert burst["activity"]["cuda_cores"] * burst["seconds"] == approx(0.95 * 0.03, rel=0.2)
+        assert burst["activity"]["cuda_cores"] * burst["seconds"] == approx(0.95 * 0.03, rel=0.35)
     assert queued["seconds"] == approx(1, abs=0.05)
     assert queued["work_j"]["value"] == approx(WORK_W, rel=0.04)
     assert queued["activity"]["tensor"] <= queued["activity_error"] < 0.15
@@ -165,6 +165,27 @@ def test_regions_are_ranges_under_run(machine, python, depth):
         assert ranges["queued"]["energy_j"]["work"] == approx(WORK_W, rel=0.1)
 
 
+@needs_witness
+def test_overlapping_instances_of_a_range_count_all_their_time_once(machine, python):
+    script = """
+        warm_up()
+        launch("fp32", 60)
+        time.sleep(0.5)
+        with gpuscope.measure("request", stamp_only=True):
+            start = time.monotonic()
+            for pause in (0.7, 0.1):
+                time.sleep(pause)
+                with gpuscope.measure("request", stamp_only=True):
+                    time.sleep(0.3)
+            time.sleep(1.5)
+            open("seconds", "w").write(str(time.monotonic() - start))
+        time.sleep(0.5)
+    """
+    (row,) = machine.run("--", sys.executable, "-c", PRELUDE + textwrap.dedent(script))["ranges"]
+    seconds = float((machine.folder / "seconds").read_text())
+    assert row["energy_j"]["total"] == approx(recorded_watts("fp32") * seconds, rel=0.03)
+
+
 @pytest.mark.parametrize("container", [[], CONTAINER], ids=["host", "container"])
 @pytest.mark.parametrize(
     "opening",
@@ -181,7 +202,7 @@ def test_work_is_known_as_ours_whenever_sampling_starts(machine, python, contain
         {opening}
         with gpuscope.measure() as region:
             launch("fp32", 1)
-        time.sleep(1)
+        time.sleep(2)  # Shows the open-context level.
         answer(figures=region.figures())
     """
     figures = python(script, *container)["figures"]

@@ -55,6 +55,13 @@ def test_kernels_in_a_fixed_order_get_their_own_energy(machine, name, alone):
         assert kernels[kernel]["energy_error_j"]["total"] < 0.15 * joules
 
 
+def test_the_sensors_clock_is_followed_through_a_long_loop_without_counters(machine):
+    kernels = report(machine, "long-loop")["kernels"]
+    joules = {"gemm" if "nvjet" in row["name"] else row["name"]: row["energy_j"]["total"] for row in kernels}
+    for name, alone in {"copy": 2130, "gemm": 1452, "fp32": 3199, "fp64": 860, "integer": 2428}.items():
+        assert joules[name] == pytest.approx(alone, rel=0.07)
+
+
 def test_a_neighbour_seen_alone_shows_by_its_units_how_long_it_ran(machine):
     """A copy loop, which adds 439 J for so many launches alone, beside an FP32 loop."""
     (device,) = report(machine, "beside-fp32")["devices"]

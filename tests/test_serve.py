@@ -10,6 +10,7 @@ import urllib.request
 
 import pytest
 import yaml
+from counters import add_counters
 from exporter import Exporter
 from machine import BUILD, PATIENCE_S, ROOT, Machine, recorded_watts, wait_for
 from pytest import approx
@@ -124,6 +125,16 @@ def test_what_cannot_be_read_has_a_reason_and_no_series_and_a_hung_driver_holds_
     assert exporter.scrape().value("gpuscope_power_watts") is None
     machine.set(hung="")
     wait_for(lambda: exporter.scrape().value("gpuscope_device_up") == 1)
+
+
+@pytest.mark.parametrize("fault", ["privileges", "busy"])
+def test_counters_that_fail_leave_the_other_metrics(machine, fault):
+    add_counters(machine, counter_fault=fault, without="gpm")
+    tenant(machine, "fp32")
+    page = after(Exporter(machine, "--counters", "--interval", "200ms"), 1)
+    assert page.value("gpuscope_power_watts", gpu=0) == approx(recorded_watts("fp32"), rel=0.03)
+    assert page.value("gpuscope_active_seconds_total", gpu=0, part="tensor") is None
+    assert page.value("gpuscope_unavailable", gpu=0, figure="activity.tensor") == 1
 
 
 def test_bad_requests_are_dropped_and_others_still_answered(machine):

@@ -38,7 +38,11 @@ def start_up(bench: Bench) -> None:
         ("a CPU program", ["sleep", "0.1"]),
     ]:
         with tempfile.TemporaryDirectory() as folder:
-            tools = [[], [bench.gpuscope, "run", "--"], nsight_systems(Path(folder) / "report")]
+            tools: list[list[str]] = [
+                [],
+                [bench.gpuscope, "run", "--"],
+                nsight_systems(Path(folder) / "report"),
+            ]
             alone, ours, theirs = interleaved([[*tool, *command] for tool in tools], 5)
         added, peer = ours - alone, theirs - alone
         beside = f"Nsight Systems: {peer:.2f} s ({peer / added:.1f}x)"

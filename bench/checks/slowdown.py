@@ -97,10 +97,11 @@ def default(bench: Bench) -> None:
 
 
 def tracing(bench: Bench) -> None:
-    for name, traced, options in [
+    cases: list[tuple[str, str, list[str]]] = [
         ("`run --kernels`", "cuda", []),
         ("the same with an NVTX range for each operator", "cuda,nvtx", ["--nvtx"]),
-    ]:
+    ]
+    for name, traced, options in cases:
         with tempfile.TemporaryDirectory() as folder:
             plain = [Trainer([], *options) for _ in range(TRACED_PAIRS)]
             measured = [

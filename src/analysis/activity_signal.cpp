@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace gpuscope {
 namespace {
@@ -9,6 +10,9 @@ namespace {
 // An open, idle context shows up to 0.05% busy and no SM activity.
 constexpr double kIdleBusy = 0.003;
 constexpr double kIdleSm = 0.0001;
+
+// Utilization can trail the end of work by a second, so only a longer disagreement is the counters' fault.
+constexpr Nanos kUtilizationTrail = 1100 * kMillisecond;
 
 constexpr Nanos kPlateauStep = 100 * kMillisecond;
 constexpr Nanos kShortestPlateau = 400 * kMillisecond;
@@ -39,6 +43,25 @@ void ActivitySignal::add(const ActivityReading& reading) {
       best_[share] = reading.source;
   }
   best_[Share::cuda_cores] = best_[Share::fp32];
+  check_counters(reading);
+}
+
+// After an Xid error, counters can go on giving samples in which nothing ever runs.
+void ActivitySignal::check_counters(const ActivityReading& reading) {
+  std::deque<ActivityReading>& counted = readings_[ActivitySource::counters];
+  if (reading.source == ActivitySource::counters) {
+    zeros_since_ = reading.shares[Share::busy] == 0.0 ? std::min(zeros_since_, reading.start) : kNever;
+    counters_dead_ &= zeros_since_ != kNever;
+    if (counters_dead_) counted.back().shares = {};
+    return;
+  }
+  const Nanos trail =
+      reading.source == ActivitySource::gpm ? 2 * timing_doubt(reading.source) : kUtilizationTrail;
+  const bool contradicted = zeros_since_ != kNever && !counted.empty() && reading.shares[Share::busy] > 0.5 &&
+                            reading.start - trail > zeros_since_ && reading.end <= counted.back().end;
+  if (!contradicted || std::exchange(counters_dead_, true)) return;
+  ++counter_failures_;
+  for (auto it = counted.rbegin(); it != counted.rend() && it->end > zeros_since_; ++it) it->shares = {};
 }
 
 ActivitySums ActivitySignal::integrate(ActivitySource source, Nanos start, Nanos end) const {

@@ -23,12 +23,19 @@ class ActivitySignal {
 
   /// The best source that has given a share.
   std::optional<ActivitySource> source_of(Share share) const { return best_[share]; }
+  /// How often the counters were found to read zero on a busy GPU. They then give no shares until they
+  /// recover.
+  int counter_failures() const { return counter_failures_; }
 
  private:
+  void check_counters(const ActivityReading& reading);
   ActivitySums integrate(ActivitySource source, Nanos start, Nanos end) const;
 
   EnumMap<ActivitySource, std::deque<ActivityReading>> readings_;
   EnumMap<Share, std::optional<ActivitySource>> best_;
+  Nanos zeros_since_ = kNever;
+  bool counters_dead_ = false;
+  int counter_failures_ = 0;
 };
 
 }  // namespace gpuscope

@@ -261,6 +261,8 @@ Summary Analyzer::summary() const {
                figures.device.kind == DeviceKind::integrated) {
       if (track.fold.counter().resets() > 0)
         summary.data_loss["energy_counter_resets"] += track.fold.counter().resets();
+      if (const int failures = track.fold.activity().counter_failures())
+        summary.data_loss["counter_zeros_on_a_busy_gpu"] += failures;
       if (figures.bounds.contains("energy_j.total")) {
         summary.data_loss["power_gap_ms"] += std::lround(1e3 * (whole.seconds - whole.power.seconds));
       }

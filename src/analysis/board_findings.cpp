@@ -15,15 +15,10 @@ Maybe gauge(const DeviceSummary& d, const char* name) {
   return found != d.gauges.end() ? Maybe(found->second.mean) : std::nullopt;
 }
 
-std::string fact(const DeviceSummary& d, const char* key) {
-  const auto found = d.info.find(key);
-  return found != d.info.end() ? found->second : "";
-}
-
 double busy(const DeviceSummary& d) { return d.activity[Share::busy].value_or(0); }
 
 std::string how_to_pin(const DeviceSummary& d) {
-  const std::string command = fact(d, "to_pin_clocks");
+  const std::string command = text_at(d.info, "to_pin_clocks");
   return command.empty() ? "" : format(" For repeatable figures, pin the clocks: {}", command);
 }
 
@@ -71,9 +66,8 @@ Text load_is_time(const DeviceSummary& d) {
 }
 
 Text too_short(const DeviceSummary& d) {
-  const auto sensor = d.sources.find("power_w");
   const MaybeEstimate& work = d.energy.parts[Part::work];
-  const bool slow = sensor != d.sources.end() && sensor->second == name_of(Sensor::rail);
+  const bool slow = text_at(d.sources, "power_w") == name_of(Sensor::rail);
   const bool wide = work && work->error > 0.2 * work->value;
   if (d.duration_s >= kShortRun_s || (!slow && !wide)) return {};
   return format(

@@ -150,6 +150,8 @@ void DeviceFold::sharpen(Tally& tally) const {
   if (main.power.seconds <= 0) return;
   main.power.sum += exact.power.sum - whole.power.sum;
   main.variance = std::max(0.0, main.variance + exact.variance - whole.variance);
+  // The energy counter sets the gain over many seconds, and says little of how the sensor reads one load.
+  main.variance += square(power_.response().gain_error / kZ95 * exact.power.sum);
   main.undone_j += exact.undone_j - whole.undone_j;
   const double unseen_s = std::min(whole.seconds, kUnseenTime * to_seconds(power_.response().window));
   if (unseen_s > 0 && shows_work(tally.start, tally.end) != false) {

@@ -198,8 +198,7 @@ DeviceSummary summarise_device(const DeviceFold& fold, const Notes& notes, const
 }
 
 std::string reason_for(const DeviceSummary& device, const std::string& key, const char* otherwise) {
-  const auto found = device.unavailable.find(key);
-  return found != device.unavailable.end() ? found->second : otherwise;
+  return text_at(device.unavailable, key, otherwise);
 }
 
 }  // namespace gpuscope

@@ -16,6 +16,9 @@ struct Level {
   bool observed = false;  ///< Seen, settled, in this recording: worth remembering.
 
   Estimate at(Maybe temperature) const;
+  StoredLevel stored(int device, LevelKind kind, std::string from) const {
+    return {device, kind, watts.value, watts.error, temperature_c, std::move(from)};
+  }
 };
 
 using Levels = EnumMap<LevelKind, std::optional<Level>>;

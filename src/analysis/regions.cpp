@@ -9,7 +9,6 @@
 namespace gpuscope {
 namespace {
 
-constexpr Nanos kUnseenGap = 5 * kMillisecond;
 // Frequent regions are cut after this long, so that their totals keep up.
 constexpr Nanos kRestartAfter = kSecond;
 // Under this, fitting a burst to the power readings only magnifies their noise.

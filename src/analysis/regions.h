@@ -14,6 +14,7 @@ constexpr auto names(Timing) { return name_list("wait", "stream", "stamp_only");
 constexpr Nanos kStretchMargin = 250 * kMillisecond;
 /// A longer stretch is cut, so the analyzer must keep somewhat more than this.
 constexpr Nanos kLongestStretch = 240 * kSecond;
+constexpr Nanos kUnseenGap = 5 * kMillisecond;
 
 /// Time in which a region was open, apart from gaps too short for any sensor to see.
 struct Stretch {

@@ -54,9 +54,12 @@ Claim activity_claim(const Tenant& tenant, double share_s, Share share) {
 }  // namespace
 
 void Solo::add(const PhaseTally& phase, double work_joules) {
-  busy_s += phase.activity[Share::busy].sum;
+  // Power readings reach nearer to the end of a run than activity readings do.
+  if (phase.activity[Share::busy].seconds <= 0) return;
+  const double busy = *phase.activity[Share::busy].value() * phase.seconds;
+  busy_s += busy;
   work_j += work_joules;
-  clock_mhz.add(phase.clock_mhz.value(), phase.activity[Share::busy].sum);
+  clock_mhz.add(phase.clock_mhz.value(), busy);
   for (const Share share : every<Share>()) activity[share] += phase.activity[share];
 }
 

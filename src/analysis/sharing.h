@@ -18,7 +18,7 @@ struct Solo {
   ActivitySums activity;
 
   void add(const PhaseTally& phase, double work_joules);
-  bool known() const { return busy_s >= 0.25; }
+  bool known() const { return busy_s >= 0.21; }
   /// A unit's use for each second of busy time, if that is known.
   Maybe use(Share share) const;
   /// The clock during `joint`, against the clock alone.

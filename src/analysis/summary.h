@@ -13,6 +13,12 @@ namespace gpuscope {
 
 using TextByKey = std::map<std::string, std::string>;
 
+inline std::string text_at(const TextByKey& texts, const std::string& key,
+                           const std::string& otherwise = "") {
+  const auto found = texts.find(key);
+  return found != texts.end() ? found->second : otherwise;
+}
+
 struct GaugeFigures {
   double mean = 0;
   double latest = 0;
@@ -124,6 +130,16 @@ struct Summary {
   std::map<std::string, int64_t> data_loss;
   TextByKey unavailable;  ///< Reasons that concern no one device: "devices", "kernels", "counters".
   TextByKey info;
+
+  /// Null if there is no such GPU, used or not, and no such domain.
+  const DeviceSummary* device(int id) const {
+    for (const auto* list : {&devices, &unused_devices, &power_domains}) {
+      for (const DeviceSummary& figures : *list) {
+        if (figures.device.id == id) return &figures;
+      }
+    }
+    return nullptr;
+  }
 };
 
 }  // namespace gpuscope

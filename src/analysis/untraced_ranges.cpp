@@ -33,6 +33,32 @@ void fill(WorkSummary& row, const RegionSummary& region) {
 
 }  // namespace
 
+// Instances arrive as they end, so one that overlaps others may reach back into time that is already counted.
+void UntracedRanges::Entry::add(Nanos start, Nanos end) {
+  const auto uncovered_from = [&] { return covered.empty() ? start : std::max(start, covered.back().end); };
+  Stretch whole{start, std::max(end, uncovered_from())};
+  times.enter(uncovered_from());
+  times.leave(end);
+  while (!covered.empty() && covered.back().end + kUnseenGap > start) {
+    const Nanos inner_start = covered.back().start;
+    covered.pop_back();
+    const Stretch before{uncovered_from(), std::min(end, inner_start)};
+    if (before.start < before.end) earlier.push_back(before);
+    whole.start = std::min(whole.start, inner_start);
+  }
+  covered.push_back(whole);
+  while (covered.front().end < end - kLongestStretch) covered.pop_front();
+}
+
+void UntracedRanges::Entry::settle(const Analyzer& analyzer, Nanos limit) {
+  std::vector<Stretch> due = times.take(limit);
+  std::erase_if(earlier, [&](const Stretch& stretch) {
+    if (stretch.end <= limit) due.push_back(stretch);
+    return stretch.end <= limit;
+  });
+  sums.add(analyzer, due);
+}
+
 void UntracedRanges::add(const Batch& batch, Nanos from, Nanos to) {
   traced_ |= std::ranges::count(batch.all<Evidence>(), Clue::tracing, &Evidence::clue) > 0;
   if (traced_) return names_.clear(), entries_.clear();
@@ -44,14 +70,12 @@ void UntracedRanges::add(const Batch& batch, Nanos from, Nanos to) {
     if (name == names_.end() || range.end < from || range.start > to) continue;
     Entry& entry = entries_[{range.pid, name->second}];
     entry.too_long |= range.end - range.start > kLongestStretch;
-    if (entry.too_long) continue;
-    entry.times.enter(std::max(range.start, from));
-    entry.times.leave(std::min(range.end, to));
+    if (!entry.too_long) entry.add(std::max(range.start, from), std::min(range.end, to));
   }
 }
 
 void UntracedRanges::settle(const Analyzer& analyzer, Nanos limit) {
-  for (auto& [key, entry] : entries_) entry.sums.add(analyzer, entry.times.take(limit));
+  for (auto& [key, entry] : entries_) entry.settle(analyzer, limit);
 }
 
 void UntracedRanges::describe(const Analyzer& analyzer, Summary& summary) const {

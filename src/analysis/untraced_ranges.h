@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "analysis/regions.h"
 
 namespace gpuscope {
@@ -22,6 +24,11 @@ class UntracedRanges {
     RegionTimes times;
     RegionSums sums;
     bool too_long = false;
+    std::deque<Stretch> covered;
+    std::vector<Stretch> earlier;  // What an instance adds before those that ended inside it.
+
+    void add(Nanos start, Nanos end);
+    void settle(const Analyzer& analyzer, Nanos limit);
   };
 
   bool traced_ = false;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "api/fork_gate.h"
 #include "api/run_link.h"
 #include "util/error.h"
+#include "util/fork_gate.h"
 #include "util/text.h"
 #include "util/threads.h"
 

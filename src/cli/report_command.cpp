@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <filesystem>
 
 #include "cli/command.h"
 #include "cli/progress.h"
@@ -20,15 +19,6 @@ namespace {
 
 enum class Format { json, csv, html, perfetto };
 constexpr auto names(Format) { return name_list("--json", "--csv", "--html", "--perfetto"); }
-
-/// Also for files that do not exist yet.
-bool same_target(const std::string& a, const std::string& b) {
-  const auto resolved = [](const std::string& path) {
-    std::error_code ignored;
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
-  };
-  return a == b || same_file(a, b) || (!resolved(a).empty() && resolved(a) == resolved(b));
-}
 
 class ReportCommand : public Command {
  public:
@@ -83,7 +73,7 @@ class ReportCommand : public Command {
       }
       if (same_file(target, meter_options_.path)) throw UsageError(format("{} is the meter's log", target));
       for (const Format other : every<Format>()) {
-        if (outputs_[other] && same_target(target, targets_[other])) {
+        if (outputs_[other] && same_file(target, targets_[other])) {
           throw UsageError(format("{} and {} name the same file", name_of(other), name_of(kind)));
         }
       }

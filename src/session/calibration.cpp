@@ -211,9 +211,7 @@ std::vector<StoredLevel> calibrate_if_needed(const SourceOptions& sources) try {
   for (const CalibratedDevice& subject : bench.subjects()) {
     for (const LevelKind kind : every<LevelKind>()) {
       const std::optional<Level>& level = subject.levels[kind];
-      if (!level || !level->observed) continue;
-      measured.push_back(
-          {subject.device.id, kind, level->watts.value, level->watts.error, level->temperature_c, kSource});
+      if (level && level->observed) measured.push_back(level->stored(subject.device.id, kind, kSource));
     }
   }
   return measured;

@@ -32,11 +32,6 @@ Capability fails(std::string id, const Verdict& fault) {
   return {std::move(id), kNoDevice, Answer::no, join(fault.evidence, " "), fault.fix, fault.cause};
 }
 
-std::string text_at(const TextByKey& texts, const std::string& key) {
-  const auto found = texts.find(key);
-  return found != texts.end() ? found->second : "";
-}
-
 Capability check_driver(const Case& c, const std::optional<Verdict>& fault) {
   if (c.facts.gpus.empty())
     return fault ? fails("driver", *fault) : fails("driver", text_at(c.summary.unavailable, "devices"));

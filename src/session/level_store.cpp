@@ -64,8 +64,7 @@ Result<std::string> remember_levels(const DeviceSummary& device, const std::stri
     const std::optional<Level>& level = device.levels[kind];
     if (!level || !level->observed) continue;
     std::erase_if(levels, [&](const StoredLevel& stored) { return stored.kind == kind; });
-    levels.push_back(
-        {device.device.id, kind, level->watts.value, level->watts.error, level->temperature_c, source});
+    levels.push_back(level->stored(device.device.id, kind, source));
     changed = true;
   }
   Result<std::string> path = store_path(device.device);

@@ -138,8 +138,7 @@ class Adoption {
     for (const LevelKind kind : every<LevelKind>()) {
       const std::optional<Level>& level = lender.levels[kind];
       if (!level || borrower.levels[kind]) continue;
-      levels_.try_emplace(kind, StoredLevel{device_, kind, level->watts.value, level->watts.error,
-                                            level->temperature_c, "another rank's recording"});
+      levels_.try_emplace(kind, level->stored(device_, kind, "another rank's recording"));
     }
   }
 
@@ -150,11 +149,7 @@ class Adoption {
 };
 
 DeviceSummary device_of(const Summary& summary, int id) {
-  for (const auto* list : {&summary.devices, &summary.unused_devices, &summary.power_domains}) {
-    for (const DeviceSummary& figures : *list) {
-      if (figures.device.id == id) return figures;
-    }
-  }
+  if (const DeviceSummary* figures = summary.device(id)) return *figures;
   throw Error("a recording changed while it was being read");
 }
 

@@ -1,10 +1,10 @@
 #include "session/rank_path.h"
 
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <cstdlib>
 
+#include "util/files.h"
 #include "util/text.h"
 
 namespace gpuscope {
@@ -21,12 +21,6 @@ std::string rank() {
   return format("p{}", getpid());
 }
 
-std::string host() {
-  utsname system{};
-  uname(&system);
-  return system.nodename;
-}
-
 }  // namespace
 
 std::string rank_path(std::string_view pattern) {
@@ -34,7 +28,7 @@ std::string rank_path(std::string_view pattern) {
   while (!pattern.empty()) {
     const std::string_view code = pattern.substr(0, 2);
     const bool known = code == "%h" || code == "%r" || code == "%%";
-    path += code == "%h" ? host() : code == "%r" ? rank() : std::string(1, code.front());
+    path += code == "%h" ? host_name() : code == "%r" ? rank() : std::string(1, code.front());
     pattern.remove_prefix(known ? 2 : 1);
   }
   return path;

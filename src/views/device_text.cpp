@@ -13,10 +13,7 @@ constexpr size_t kBarWidth = 20;
 constexpr size_t kWideEnough = 96;
 constexpr size_t kMostClocks = 6;
 
-std::string lookup(const TextByKey& texts, const std::string& key) {
-  const auto found = texts.find(key);
-  return found != texts.end() ? printable(found->second) : "";
-}
+std::string lookup(const TextByKey& texts, const std::string& key) { return printable(text_at(texts, key)); }
 
 /// "<" or ">" before a figure that is only a bound.
 std::string bound_sign(const DeviceSummary& device, const std::string& key) {

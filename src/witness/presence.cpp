@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "util/fork_gate.h"
 #include "util/threads.h"
 #include "witness/calls.h"
 #include "witness/driver.h"
@@ -80,6 +81,7 @@ void give_cupti_back() {
 
 void work() {
   Presence& p = presence();
+  auto no_forks = hold_off_forks();
   bool contexts_to_find = report_initialisation();
   for (bool needed = contexts_to_find; needed && !p.leaving;) {
     std::unique_lock lock(p.mutex);
@@ -90,7 +92,9 @@ void work() {
     if (polling) contexts_to_find = look_for_contexts();
     needed = p.calls.subscribed() || contexts_to_find;
     lock.unlock();
+    no_forks.unlock();
     if (needed) wait_for(p.wake, polling ? kContextPeriod : kFlushPeriod);
+    no_forks.lock();
   }
 }
 

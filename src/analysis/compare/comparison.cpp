@@ -57,10 +57,7 @@ Result<Estimate> figure_of(const Summary& run, const DeviceSummary& device, Meas
 /// Energy and power are sums over the devices, and shares are means.
 Result<Estimate> figure_of(const Summary& run, const Devices& devices, Measure measure) {
   if (measure == Measure::time) return Estimate{run.duration_s};
-  if (devices.empty()) {
-    const auto reason = run.unavailable.find("devices");
-    return failure(reason != run.unavailable.end() ? reason->second : "no run used a GPU");
-  }
+  if (devices.empty()) return failure(text_at(run.unavailable, "devices", "no run used a GPU"));
   Estimate sum;
   for (const DeviceSummary* device : devices) {
     Result<Estimate> figure = figure_of(run, *device, measure);

@@ -23,7 +23,7 @@ constexpr double kTensorRatio = 2;
 constexpr double kNoiseInflation = 2;
 constexpr double kRingNoiseInflation = 1.5;
 // A kernel's power moves with heat and with what runs around it.
-constexpr double kSteadiness = 0.018;
+constexpr double kSteadiness = 0.022;
 constexpr double kLagDeviation_ms = 0.1;
 
 constexpr std::array kUnits{Share::tensor, Share::fp32,    Share::fp64,

@@ -30,6 +30,7 @@ constexpr double kLongestShift_ms = 0.1;  // In one round of the fit.
 constexpr double kSearchBlur_ms = 0.45;
 constexpr double kFinalBlur_ms = 0.16;
 constexpr int kPhases = 10;
+constexpr int kFewPhases = 4;
 constexpr size_t kFinalists = 3;
 
 constexpr size_t kFewestReadings = 60;
@@ -42,19 +43,40 @@ constexpr double kWrongHz = 3.7;
 constexpr int kEagerSearches = 3;
 constexpr int kBlocksBetweenSearches = 20;
 
+RingTiming ticking(double hz, double phase) { return {hz, {0, 0, 1e3 / hz * phase, 0, 0}, kSearchBlur_ms}; }
+
 /// One block's own fit. It only has to give the timing, rough watts, and each reading's weight.
 class BlockFit {
  public:
   BlockFit(const RingBlock& block, RingTiming timing)
-      : block_(&block), timing_(std::move(timing)), weights_(VectorXd::Ones(block.times().size())) {
+      : block_(&block),
+        timing_(std::move(timing)),
+        sureness_(VectorXd::Ones(block.times().size())),
+        weights_(sureness_) {
     solve();
   }
 
   /// One round of Gauss-Newton.
   void improve(double read_blur_ms) {
     timing_.read_blur_ms = read_blur_ms;
-    timing_.shifts += (solve() - timing_.shifts).cwiseMax(-kLongestShift_ms).cwiseMin(kLongestShift_ms);
-    weights_ = ((kFreedom + 1) / (kFreedom + (misfits_ / noise_w_).array().square())).sqrt().min(1);
+    const Shifts step = solve() - timing_.shifts;
+    if (!step.allFinite()) return;  // The recording is damaged.
+    timing_.shifts += step.cwiseMax(-kLongestShift_ms).cwiseMin(kLongestShift_ms);
+    const Eigen::ArrayXd surprises = misfits_.cwiseProduct(sureness_) / noise_w_;
+    weights_ = sureness_.array() * ((kFreedom + 1) / (kFreedom + surprises.square())).sqrt().min(1);
+  }
+
+  /// With no clock, a reading is the less sure the more it would depend on the ticks' phase.
+  void allow_for_any_ticks() {
+    MatrixXd readings(weights_.size(), kFewPhases);
+    for (int phase = 0; phase < kFewPhases; ++phase) {
+      const MatrixXd response = block_->respond(ticking(kUsualTickHz, 1.0 * phase / kFewPhases));
+      readings.col(phase) = response.rightCols(watts_.size()) * watts_;
+    }
+    const VectorXd variances =
+        (readings.colwise() - readings.rowwise().mean()).rowwise().squaredNorm() / kFewPhases;
+    sureness_ = (1 + variances.array() / square(kLeastNoise_w)).rsqrt();
+    weights_ = sureness_;
   }
 
   const RingTiming& timing() const { return timing_; }
@@ -112,6 +134,7 @@ class BlockFit {
 
   const RingBlock* block_;
   RingTiming timing_;
+  VectorXd sureness_;  // Of each reading, before its misfit is seen.
   VectorXd weights_;
   VectorXd watts_;  // Empty before the first round.
   VectorXd misfits_;
@@ -137,7 +160,7 @@ std::optional<RingTiming> find_ticks(const RingBlock& block, Maybe last_hz) {
   std::vector<BlockFit> starts;
   for (const double hz : tick_rates(block, last_hz)) {
     for (int phase = 0; phase < kPhases; ++phase)
-      starts.emplace_back(block, RingTiming{hz, {0, 0, 1e3 / hz * phase / kPhases, 0, 0}, kSearchBlur_ms});
+      starts.emplace_back(block, ticking(hz, 1.0 * phase / kPhases));
   }
   const auto distinct = [&](std::vector<BlockFit> fits) {
     std::ranges::stable_sort(fits, likelier);
@@ -191,6 +214,7 @@ void RingFit::observe(const RingEvidence& evidence, std::span<const Terms> level
     misses_ = ticks ? 0 : misses_ + 1;
   }
   BlockFit fit(block, ticks.value_or(RingTiming{}));
+  if (!ticks) fit.allow_for_any_ticks();
   for (int round = 0; round < 2; ++round) fit.improve(kFinalBlur_ms);
 
   std::vector<int> variable_of(RingBlock::first_shape, -1);

@@ -10,8 +10,7 @@ namespace {
 
 using Complex = std::complex<double>;
 
-// Four H100s ticked at 1219 to 1239 Hz. The rate is searched for in bands.
-constexpr double kUsualHz = 1230;
+// The rate is searched for in bands.
 constexpr double kBandHz = 5;
 constexpr int kBandsEitherSide = 7;
 constexpr double kDriftHz = 0.5;
@@ -114,7 +113,7 @@ std::vector<double> tick_rates(const RingBlock& block, Maybe last_hz) {
   std::vector<Trial> trials;
   if (last_hz) comb.scan(*last_hz, step, std::ceil(kDriftHz / step), trials);
   for (int band = -kBandsEitherSide; band <= kBandsEitherSide && !last_hz; ++band)
-    comb.scan(kUsualHz + band * kBandHz, step, std::ceil(kBandHz / 2 / step), trials);
+    comb.scan(kUsualTickHz + band * kBandHz, step, std::ceil(kBandHz / 2 / step), trials);
 
   std::vector<double> rates;
   if (!(std::ranges::min(trials, {}, &Trial::variance).variance < comb.plain_variance())) return rates;

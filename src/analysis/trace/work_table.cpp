@@ -10,15 +10,6 @@ namespace {
 // With more untraced time than this, as a part of the traced, the kernels are not all of the work.
 constexpr double kMostUntraced = 0.02;
 
-const DeviceSummary* find_device(const Summary& summary, int id) {
-  for (const auto* devices : {&summary.devices, &summary.unused_devices}) {
-    for (const DeviceSummary& device : *devices) {
-      if (device.device.id == id) return &device;
-    }
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 /// One device's solved regressions.
@@ -140,7 +131,7 @@ void WorkTable::add(int device, const DeviceTrace& trace, bool final) {
   Fits fits{
       device,
       trace,
-      find_device(summary_, device),
+      summary_.device(device),
       trace.activity.solve(trace.cells),
       std::nullopt,
       summary_.unavailable.contains("counters") ? summary_.unavailable["counters"] : "needs --counters"};

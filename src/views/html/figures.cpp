@@ -17,11 +17,9 @@ constexpr size_t kLongestSignature = 500;
 constexpr std::array kMainShares{Share::busy, Share::sm, Share::tensor, Share::cuda_cores, Share::dram};
 constexpr std::array kPipeShares{Share::tensor, Share::cuda_cores, Share::dram};
 
-std::string text_at(const TextByKey& texts, const std::string& key) {
-  for (const std::string& candidate : {key, key.substr(0, key.find('.'))}) {
-    if (const auto found = texts.find(candidate); found != texts.end()) return found->second;
-  }
-  return {};
+/// On a figure, or else on the group that it is in.
+std::string note_on(const TextByKey& texts, const std::string& key) {
+  return text_at(texts, key, text_at(texts, key.substr(0, key.find('.'))));
 }
 
 std::string key_of(Share share) { return format("activity.{}", name_of(share)); }
@@ -29,18 +27,18 @@ std::string key_of(Part part) { return format("energy_j.{}", name_of(part)); }
 
 /// A sign, if the figure is only a bound.
 std::string bound_of(const DeviceSummary& device, const std::string& key) {
-  const std::string bound = text_at(device.bounds, key);
+  const std::string bound = note_on(device.bounds, key);
   return bound.empty() ? "" : bound == "upper" ? "≤ " : "≥ ";
 }
 
 Markup share_cell(const DeviceSummary& device, const Activity& activity, Share share) {
   const Maybe value = activity[share];
   return figure_cell((value ? bound_of(device, key_of(share)) : "") + percent_text(value), value,
-                     text_at(device.unavailable, key_of(share)));
+                     note_on(device.unavailable, key_of(share)));
 }
 
 Markup energy_cell(const DeviceSummary& device, const MaybeEstimate& joules, const std::string& key) {
-  return joules_cell(joules, text_at(device.unavailable, key), bound_of(device, key));
+  return joules_cell(joules, note_on(device.unavailable, key), bound_of(device, key));
 }
 
 Markup painted(std::string css_class, std::string_view colour, const std::string& style = {}) {
@@ -87,11 +85,11 @@ Markup energy_table(const DeviceSummary& device, const Session& session) {
     if (!always && (!joules || joules->value == 0)) continue;
     add(painted("swatch", name_of(part)) + description.label, energy_cell(device, joules, key_of(part)),
         joules || !energy.total ? std::string(description.meaning)
-                                : text_at(device.unavailable, key_of(part)));
+                                : note_on(device.unavailable, key_of(part)));
   }
   add("board total", energy_cell(device, energy.total, "energy_j.total"),
       energy.total ? format("{} mean, {} peak", watts_text(device.mean_w), watts_text(device.peak_w))
-                   : text_at(device.unavailable, "power_w"),
+                   : note_on(device.unavailable, "power_w"),
       "sum");
   if (device.used) {
     add(tag("strong", "your run added"), energy_cell(device, energy.added, "added_j"),
@@ -115,7 +113,7 @@ Markup state_line(const DeviceSummary& device) {
 }
 
 Markup power_cells(const DeviceSummary& device) {
-  const std::string why = text_at(device.unavailable, "power_w");
+  const std::string why = note_on(device.unavailable, "power_w");
   return figure_cell(watts_text(device.mean_w), device.mean_w, why) +
          figure_cell(watts_text(device.peak_w), device.peak_w, why) +
          energy_cell(device, device.energy.total, "energy_j.total");
@@ -134,7 +132,7 @@ Markup name_cell(const WorkSummary& work, std::span<const WorkSummary> others) {
 Markup work_share_cell(const WorkSummary& work, Share share) {
   const Maybe value = work.activity[share];
   return figure_cell((value && !work.group.empty() ? "*" : "") + percent_text(value), value,
-                     text_at(work.unavailable, key_of(share)));
+                     note_on(work.unavailable, key_of(share)));
 }
 
 }  // namespace
@@ -211,8 +209,8 @@ Markup work_table(const std::string& id, const std::vector<WorkSummary>& all) {
     cells += whole(work.count) + figure_cell(seconds_text(work.time_s), work.time_s);
     cells += host ? figure_cell(seconds_text(work.host_time_s), work.host_time_s) : whole(work.mean_blocks);
     for (const Share share : kPipeShares) cells += pipes ? work_share_cell(work, share) : Markup();
-    cells += joules_cell(work.work_j, text_at(work.unavailable, "energy_j.work"));
-    cells += joules_cell(work.total_j, text_at(work.unavailable, "energy_j.total"));
+    cells += joules_cell(work.work_j, note_on(work.unavailable, "energy_j.work"));
+    cells += joules_cell(work.total_j, note_on(work.unavailable, "energy_j.total"));
   }
   Markup table = sortable_table(id, headings, rows);
   if (any([](const auto& w) { return !w.group.empty(); })) {

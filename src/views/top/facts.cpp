@@ -60,10 +60,8 @@ std::array<std::string, 5> table_cells(const DeviceSummary& gpu) {
 }
 
 std::string why_silent(const DeviceSummary& gpu) {
-  const auto reason = gpu.unavailable.find("activity.busy");
-  return !gpu.mean_w && reason != gpu.unavailable.end() && !gpu.activity[Share::sm] && !gpu.clock_mhz
-             ? reason->second
-             : "";
+  const bool silent = !gpu.mean_w && !gpu.activity[Share::sm] && !gpu.clock_mhz;
+  return silent ? text_at(gpu.unavailable, "activity.busy") : "";
 }
 
 std::vector<std::string> gauge_lines(const DeviceSummary& gpu, int width) {

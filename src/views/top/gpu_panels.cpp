@@ -209,8 +209,7 @@ std::string missing_curves(const Scene& scene) {
     if (std::ranges::find(scene.curves, curve.share, &Curve::share) != scene.curves.end()) continue;
     labels.emplace_back(curve.label);
     const TextByKey& reasons = scene.gpus.front()->latest.unavailable;
-    const auto found = reasons.find(format("activity.{}", name_of(curve.share)));
-    if (reason.empty() && found != reasons.end()) reason = found->second;
+    if (reason.empty()) reason = text_at(reasons, format("activity.{}", name_of(curve.share)));
   }
   return labels.empty() ? "" : format("No {}: {}", join(labels, ", "), reason);
 }

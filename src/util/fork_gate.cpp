@@ -1,4 +1,4 @@
-#include "api/fork_gate.h"
+#include "util/fork_gate.h"
 
 #include <pthread.h>
 
@@ -7,7 +7,7 @@
 namespace gpuscope {
 namespace {
 
-// A poll takes about a millisecond. The program's fork matters more than one that takes far longer.
+// Such calls take about a millisecond. The program's fork matters more than one that takes far longer.
 constexpr Nanos kLongestWait = 50 * kMillisecond;
 constexpr Nanos kRetry = 100 * kMicrosecond;
 
