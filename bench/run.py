@@ -15,7 +15,7 @@ from harness import BENCH, ROOT, Bench, Row, output
 from page import machine, page
 
 # The topics of docs/benchmark.md.
-WITH_PEERS = ["verdict", "slowdown", "cost", "top", "energy"]
+WITH_PEERS = ["cost", "top", "energy", "verdict", "slowdown"]
 
 
 def build_load(build: Path) -> Path:

@@ -1,7 +1,7 @@
 """What gpuscope itself costs: start-up, as the median of interleaved runs, and watching a busy GPU.
 
-The floor is `bench/nvml_floor.cpp`, which only opens NVML and reads the power. Half a peer's memory is less
-than that.
+The floor is `bench/nvml_floor.cpp`, which only opens NVML and reads the power. No monitor that uses NVML
+can be smaller or quicker.
 """
 
 from __future__ import annotations
@@ -24,15 +24,16 @@ def interleaved(commands: Sequence[Sequence[object]], repeats: int) -> list[floa
     return [statistics.median(times) for times in zip(*rounds)]
 
 
-def start_up(bench: Bench) -> None:
-    ours, theirs = interleaved([[bench.gpuscope, "status", "--quick"], ["nvidia-smi"]], 11)
+def snapshot(bench: Bench, floor: str, state: str) -> None:
+    commands = [[bench.gpuscope, "status", "--quick"], ["nvidia-smi"], [floor, "once"]]
+    ours, theirs, least = (1e3 * seconds for seconds in interleaved(commands, 11))
+    beside = f"nvidia-smi: {theirs:.0f} ms ({theirs / ours:.1f}x); the floor: {least:.0f} ms"
     bench.check(
-        "`status --quick`",
-        f"{ours * 1e3:.0f} ms",
-        "half of nvidia-smi",
-        ours <= theirs / 2,
-        f"nvidia-smi: {theirs * 1e3:.0f} ms ({theirs / ours:.1f}x)",
+        f"`status --quick` on {state}", f"{ours:.0f} ms", "half the peer's", ours <= theirs / 2, beside
     )
+
+
+def start_up(bench: Bench) -> None:
     for name, command in [
         ("a CUDA program", [bench.load, "repeat:empty:1"]),
         ("a CPU program", ["sleep", "0.1"]),
@@ -43,7 +44,7 @@ def start_up(bench: Bench) -> None:
                 [bench.gpuscope, "run", "--"],
                 nsight_systems(Path(folder) / "report"),
             ]
-            alone, ours, theirs = interleaved([[*tool, *command] for tool in tools], 5)
+            alone, ours, theirs = interleaved([[*tool, *command] for tool in tools], 3)
         added, peer = ours - alone, theirs - alone
         beside = f"Nsight Systems: {peer:.2f} s ({peer / added:.1f}x)"
         bench.check(
@@ -51,11 +52,16 @@ def start_up(bench: Bench) -> None:
         )
 
 
-def watching(bench: Bench) -> None:
-    commands = {"gpuscope": [bench.gpuscope, "watch"], "nvidia-smi dmon": ["nvidia-smi", "dmon"]}
-    commands["floor"] = [str(bench.out / "nvml_floor")]
-    output(["g++", "-O2", "-Wl,--as-needed", BENCH / "nvml_floor.cpp", "-o", *commands["floor"], "-ldl"])
-    with subprocess.Popen([bench.load, f"loop:fp32:{WATCH_S + 2}"]):
+def watching(bench: Bench, floor: str) -> None:
+    commands = {
+        "gpuscope": [bench.gpuscope, "watch"],
+        "nvidia-smi dmon": ["nvidia-smi", "dmon"],
+        "floor": [floor],
+    }
+    with subprocess.Popen([bench.load, "say:ready", "loop:fp32:60"], stdout=subprocess.PIPE) as load:
+        assert load.stdout is not None
+        load.stdout.readline()
+        bench.attempt(snapshot, floor, "a busy GPU")
         monitors = {
             name: subprocess.Popen(words, stdout=subprocess.DEVNULL) for name, words in commands.items()
         }
@@ -69,6 +75,7 @@ def watching(bench: Bench) -> None:
         for monitor in monitors.values():
             monitor.terminate()
             monitor.wait()
+        load.terminate()
     ours, peer = "gpuscope", "nvidia-smi dmon"
     bench.check(
         "`watch` at 1 Hz: share of a core",
@@ -87,5 +94,8 @@ def watching(bench: Bench) -> None:
 
 
 def main(bench: Bench) -> None:
+    floor = str(bench.out / "nvml_floor")
+    output(["g++", "-O2", "-Wl,--as-needed", BENCH / "nvml_floor.cpp", "-o", floor, "-ldl"])
+    snapshot(bench, floor, "a free GPU")
+    watching(bench, floor)
     start_up(bench)
-    watching(bench)

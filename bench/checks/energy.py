@@ -220,14 +220,19 @@ def report(bench: Bench, name: str, trials: list[Trial], target: float, worst: b
 def score(bench: Bench) -> None:
     per_launch = joules_per_launch(bench)
     groups: list[tuple[str, Callable[..., list[Trial]], tuple[object, ...], float]] = [
-        ("burst of 30 ms or more, as a time window", burst_trials, (False, False), 0.04),
-        ("burst of 10 ms, as a time window", burst_trials, (True, False), 0.08),
-        ("burst of 30 ms or more, as a traced range", burst_trials, (False, True), 0.04),
-        ("burst of 10 ms, as a traced range", burst_trials, (True, True), 0.08),
-        ("kernel in a random mix of five", kernel_trials, ("mix",), 0.05),
-        ("kernel in a fixed-order loop, with counters", kernel_trials, ("loop",), 0.1),
-        ("two tenants that start apart", tenant_trials, (False,), 0.1),
-        ("a neighbour throughout, with kernels and counters", tenant_trials, (True,), 0.1),
+        ("a burst of 30 ms or more, as a time window", burst_trials, (False, False), 0.04),
+        ("a burst of 10 ms, as a time window", burst_trials, (True, False), 0.08),
+        ("a burst of 30 ms or more, as a traced range", burst_trials, (False, True), 0.04),
+        ("a burst of 10 ms, as a traced range", burst_trials, (True, True), 0.08),
+        ("each kernel in a random mix of five", kernel_trials, ("mix",), 0.05),
+        ("each kernel in a fixed-order loop, with counters", kernel_trials, ("loop",), 0.1),
+        ("each of two tenants that start apart", tenant_trials, (False,), 0.1),
+        (
+            "a tenant whose neighbour runs throughout, with `--kernels --counters`",
+            tenant_trials,
+            (True,),
+            0.1,
+        ),
     ]
     held, widths = [], []
     for name, find_trials, arguments, target in groups:
@@ -240,9 +245,9 @@ def score(bench: Bench) -> None:
         held += [one.held for one in trials]
         widths += [one.width / target for one in trials]
     share, width = statistics.mean(held), statistics.median(widths)
-    measured = f"{share:.0%} of {len(held)}; median half-width {width:.1f} times the error target"
+    measured = f"{sum(held)} of {len(held)}; median half-width {width:.1f} times the error target"
     met = share >= 0.9 and width <= 2.5 and len(held) >= 100
-    bench.check("energy intervals that hold the reference", measured, ">= 90%; <= 2.5", met, "none given")
+    bench.check("energy intervals that hold the reference", measured, "90%; 2.5 times", met, "none given")
 
 
 def main(bench: Bench) -> None:

@@ -1,7 +1,8 @@
 """Slowdown of a launch-bound training step: ResNet-50 with a batch of 8.
 
 Several processes under each tool take turns on the same CPUs, each beside a plain one. A pair of processes
-is one observation, since two processes differ by more than two turns of one do.
+is one observation, since two processes differ by more than two turns of one do. A negative figure
+is no claim of a speed-up: its cause is not known.
 """
 
 from __future__ import annotations

@@ -13,6 +13,8 @@ constexpr Nanos kCooling = 500 * kMillisecond;
 // the power limit.
 constexpr double kUnseenTime = 0.4;
 constexpr double kUnseenLoad = 0.35;
+// In its first second a load draws up to this much less than once the chip has warmed to it.
+constexpr double kWarming = 0.02;
 
 }  // namespace
 
@@ -152,6 +154,8 @@ void DeviceFold::sharpen(Tally& tally) const {
   main.variance = std::max(0.0, main.variance + exact.variance - whole.variance);
   // The energy counter sets the gain over many seconds, and says little of how the sensor reads one load.
   main.variance += square(power_.response().gain_error / kZ95 * exact.power.sum);
+  if (device_.kind == DeviceKind::gpu)
+    main.variance += square(kWarming / kZ95 * exact.power.sum / std::max(1.0, whole.seconds));
   main.undone_j += exact.undone_j - whole.undone_j;
   const double unseen_s = std::min(whole.seconds, kUnseenTime * to_seconds(power_.response().window));
   if (unseen_s > 0 && shows_work(tally.start, tally.end) != false) {

@@ -49,14 +49,15 @@ double cores_per_sm(int major, int minor) {
   return major == 7 || ((major == 6 || major == 8) && minor == 0) ? 64 : 128;
 }
 
-Device describe_gpu(const Api& api, Handle handle, int index) {
+Device describe_gpu(const Api& api, Handle handle, int index, bool quick) {
   Device device{.id = index, .scope = "board"};
   std::array<char, 128> text{};
   if (api.name(handle, text.data(), text.size() - 1) == kSuccess) device.name = text.data();
   if (api.uuid(handle, text.data(), text.size() - 1) == kSuccess) device.uuid = text.data();
   if (api.driver_version(text.data(), text.size() - 1) == kSuccess) device.driver = text.data();
   if (PciInfo pci{}; api.pci(handle, &pci) == kSuccess) device.pci_bus_id = pci.bus_id;
-  if (int version = 0; api.cuda_version(&version) == kSuccess) device.cuda_version = version;
+  // NVML loads libcuda to answer this, and a snapshot does not show it.
+  if (int version = 0; !quick && api.cuda_version(&version) == kSuccess) device.cuda_version = version;
   unsigned value = 0;
   if (int major = 0, minor = 0; api.compute_capability(handle, &major, &minor) == kSuccess) {
     device.compute_capability = major + minor / 10.0;
@@ -94,7 +95,7 @@ Opened open_gpu(const Api& api, int index, const NvmlOptions& options) {
   if (status == kNoPermission || status == kBlockedBySystem) return {};  // Another job's GPU.
   if (status != kSuccess) return unreadable(index, explain(status));
   Opened opened;
-  const GpuLink gpu{api, handle, describe_gpu(api, handle, index)};
+  const GpuLink gpu{api, handle, describe_gpu(api, handle, index, options.quick)};
   opened.facts.add(gpu.device);
   opened.source = std::make_unique<GpuSource>(gpu, options, opened.facts);
   return opened;
