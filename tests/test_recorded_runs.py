@@ -46,6 +46,7 @@ def test_kernels_shorter_than_the_sensors_tick_get_their_own_energy(machine):
     [
         ("fixed-order", {GEMM: 996, "half_grid": 113, "cached_read": 489, "fp32": 481, "copy": 1137}),
         ("similar-kernels", {"cached_read": 408, "fp32": 403, "half_grid": 95, "fp64": 1772, "integer": 175}),
+        ("in-step", {"copy": 368, "cached_read": 652, "fp64": 1125, "integer": 358, GEMM: 841}),
     ],
 )
 def test_kernels_in_a_fixed_order_get_their_own_energy(machine, name, alone):

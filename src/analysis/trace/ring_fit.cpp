@@ -34,10 +34,12 @@ constexpr int kFewPhases = 4;
 constexpr size_t kFinalists = 3;
 
 constexpr size_t kFewestReadings = 60;
-// A clock must make the readings this much likelier, in nats, than any other does. Over a rate that is surely
-// wrong it must also gain this much for each reading, or it only fits by chance.
-constexpr double kOverRival = 20;
-constexpr double kOverChance = 0.2;
+// A clock must make the readings this much likelier, in nats, than any other does. That is little, since a
+// loop that keeps step with the ticks is far worse served by no clock than by the likelier of two phases.
+constexpr double kOverRival = 4;
+// Over a rate that is surely wrong it must gain this much, in all and for each reading, or it fits by chance.
+constexpr double kOverChance = 20;
+constexpr double kOverChanceEach = 0.2;
 constexpr double kWrongHz = 3.7;
 // Where there is no clock to find, the search is seldom repeated.
 constexpr int kEagerSearches = 3;
@@ -181,7 +183,7 @@ std::optional<RingTiming> find_ticks(const RingBlock& block, Maybe last_hz) {
   if (finalists.size() > 1 && best.lead_over(finalists[1]) < kOverRival) return std::nullopt;
   BlockFit chance(block, {best.timing().hz + kWrongHz, best.timing().shifts, kSearchBlur_ms});
   converge(chance);
-  const bool clear = best.lead_over(chance) > kOverRival + kOverChance * block.times().size();
+  const bool clear = best.lead_over(chance) > kOverChance + kOverChanceEach * block.times().size();
   return clear ? std::optional(best.timing()) : std::nullopt;
 }
 

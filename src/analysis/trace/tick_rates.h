@@ -4,7 +4,7 @@
 
 namespace gpuscope {
 
-/// Five H100s ticked at 1219 to 1239 Hz.
+/// H100s tick at 1219 to 1239 Hz.
 constexpr double kUsualTickHz = 1230;
 /// tick_rates() takes a block with at most this many columns.
 constexpr int kTickGroups = 8;
