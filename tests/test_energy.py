@@ -6,7 +6,7 @@ The reference figures are plain means of the raw readings over steady loops.
 import statistics
 
 import pytest
-from h100_recording import H100, SECOND
+from h100_recording import H100, MS, SECOND
 
 IDLE_W, OPEN_W = 72, 131
 # In the traced recordings, where counter sampling was on.
@@ -104,7 +104,8 @@ def test_counters_that_read_zero_on_a_busy_gpu_give_way_and_are_flagged(machine)
     whole = machine.report(recording.save(machine))
     for row in recording.rows["activity"]:
         if row["source"] == "counters" and row["start_ns"] > recording.start + 2 * SECOND:
-            row |= {share: 0 for share, value in row.items() if isinstance(value, float)}
+            zero = None if row["start_ns"] // MS % 500 == 0 else 0  # The helper now and then cuts a sample.
+            row |= {share: zero for share, value in row.items() if isinstance(value, float)}
     broken = machine.report(recording.save(machine))
     assert (whole["data_loss"], broken["data_loss"]) == ({}, {"counter_zeros_on_a_busy_gpu": 1})
     (expected,), (device,) = whole["devices"], broken["devices"]

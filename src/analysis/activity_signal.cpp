@@ -50,6 +50,7 @@ void ActivitySignal::add(const ActivityReading& reading) {
 void ActivitySignal::check_counters(const ActivityReading& reading) {
   std::deque<ActivityReading>& counted = readings_[ActivitySource::counters];
   if (reading.source == ActivitySource::counters) {
+    if (!reading.shares[Share::busy]) return;  // A cut sample says nothing either way.
     zeros_since_ = reading.shares[Share::busy] == 0.0 ? std::min(zeros_since_, reading.start) : kNever;
     counters_dead_ &= zeros_since_ != kNever;
     if (counters_dead_) counted.back().shares = {};
