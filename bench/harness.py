@@ -6,6 +6,7 @@ A check is a module in checks/ with a function `main(bench: Bench) -> None`, whi
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import json
 import math
@@ -16,7 +17,7 @@ import subprocess
 import sys
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -125,3 +126,17 @@ def nsight_systems(report: Path, traced: str = "cuda") -> list[str]:
 def training(*arguments: object) -> list[str]:
     """The command line of train.py."""
     return [sys.executable, str(BENCH / "train.py"), *map(str, arguments)]
+
+
+@contextlib.contextmanager
+def running(command: list[str] | None) -> Iterator[int]:
+    """The pid of a program that has printed its first line."""
+    if command is None:
+        yield 0
+        return
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout and process.stdout.readline(), f"{command} ended early"
+            yield process.pid
+        finally:
+            process.kill()

@@ -52,8 +52,10 @@ def test_kernels_shorter_than_the_sensors_tick_get_their_own_energy(machine):
 def test_kernels_in_a_fixed_order_get_their_own_energy(machine, name, alone):
     kernels = by_name(report(machine, name)["kernels"])
     for kernel, joules in alone.items():
-        assert kernels[kernel]["energy_j"]["total"] == pytest.approx(joules, rel=0.05)
-        assert kernels[kernel]["energy_error_j"]["total"] < 0.15 * joules
+        total, error = kernels[kernel]["energy_j"]["total"], kernels[kernel]["energy_error_j"]["total"]
+        assert total == pytest.approx(joules, rel=0.05)
+        assert total == pytest.approx(joules, abs=error)
+        assert error < 0.15 * joules
 
 
 def test_the_sensors_clock_is_followed_through_a_long_loop_without_counters(machine):

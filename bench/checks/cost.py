@@ -13,7 +13,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness import BENCH, Bench, cpu_seconds, nsight_systems, output, resident_mb, wall_seconds
+from harness import BENCH, Bench, cpu_seconds, nsight_systems, output, resident_mb, running, wall_seconds
 
 WATCH_S = 11  # Long enough to hold one reading of the energy counter.
 
@@ -58,9 +58,7 @@ def watching(bench: Bench, floor: str) -> None:
         "nvidia-smi dmon": ["nvidia-smi", "dmon"],
         "floor": [floor],
     }
-    with subprocess.Popen([bench.load, "say:ready", "loop:fp32:60"], stdout=subprocess.PIPE) as load:
-        assert load.stdout is not None
-        load.stdout.readline()
+    with running([bench.load, "say:ready", "loop:fp32:60"]):
         bench.attempt(snapshot, floor, "a busy GPU")
         monitors = {
             name: subprocess.Popen(words, stdout=subprocess.DEVNULL) for name, words in commands.items()
@@ -75,7 +73,6 @@ def watching(bench: Bench, floor: str) -> None:
         for monitor in monitors.values():
             monitor.terminate()
             monitor.wait()
-        load.terminate()
     ours, peer = "gpuscope", "nvidia-smi dmon"
     bench.check(
         "`watch` at 1 Hz: share of a core",

@@ -15,7 +15,6 @@ import itertools
 import json
 import random
 import statistics
-import subprocess
 import threading
 import time
 from collections.abc import Callable
@@ -24,7 +23,7 @@ from dataclasses import dataclass
 
 from checks._energy_plan import Plan
 from checks._readings import KERNELS, MS, Raw, Step, kernel_row, load
-from harness import Bench, Json
+from harness import Bench, Json, running
 
 BURST_KERNELS = ("fp32", "copy", "integer", "cached_read")
 BURST_MS = (10, 30, 100, 300)
@@ -95,15 +94,9 @@ def measure_tenants(bench: Bench, plan: Plan) -> None:
         with ThreadPoolExecutor() as pool:
             list(pool.map(tenant, pair, (0, 2)))
     for ours, theirs in BESIDE:
-        command = [bench.load, "say:ready", f"loop:{plan.listed(theirs)}:60"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as neighbour:
-            try:
-                assert neighbour.stdout is not None
-                neighbour.stdout.readline()
-                name = f"energy-beside-{ours}"
-                bench.run(name, load(bench, name, f"loop:{plan.listed(ours)}:3"), "--kernels", "--counters")
-            finally:
-                neighbour.terminate()
+        with running([bench.load, "say:ready", f"loop:{plan.listed(theirs)}:60"]):
+            name = f"energy-beside-{ours}"
+            bench.run(name, load(bench, name, f"loop:{plan.listed(ours)}:3"), "--kernels", "--counters")
 
 
 def measure_alone(bench: Bench, plan: Plan) -> None:
@@ -146,9 +139,10 @@ def burst_trials(bench: Bench, per_launch: dict[str, float], short: bool, traced
     ranges = {row["name"]: row for row in bench.report("energy-bursts")["ranges"]}
     origin = raw.value("SELECT time_ns FROM events WHERE kind = 'start'")
     quiet_watts = raw.quiet_watts()
+    milliseconds = Plan.kept(bench).milliseconds
     trials = []
     for step in raw.of("repeat")[1:]:
-        if (step.launches * Plan.kept(bench).milliseconds[step.kernel] < 20) != short:
+        if (step.launches * milliseconds[step.kernel] < 20) != short:
             continue
         if traced:
             figures, seconds = ranges[step.range], ranges[step.range]["time_s"]

@@ -18,7 +18,7 @@ import termios
 import time
 from pathlib import Path
 
-from harness import Bench, cpu_seconds, resident_mb
+from harness import Bench, cpu_seconds, resident_mb, running
 
 WATCH_S = 18
 STARTS = 5
@@ -105,14 +105,9 @@ def main(bench: Bench) -> None:
     if nvtop := shutil.which("nvtop"):
         commands["nvtop"] = [nvtop, "--delay", "10"]
     steps = ["say:busy", *["loop:gemm:3", "loop:fp32:3", "loop:copy:3"] * 5]
-    with subprocess.Popen([bench.load, *steps], stdout=subprocess.PIPE) as load:
-        try:
-            assert load.stdout is not None
-            load.stdout.readline()
-            first = {name: first_frame_ms(command) for name, command in commands.items()}
-            figures = watch(commands, bench)
-        finally:
-            load.kill()
+    with running([bench.load, *steps]):
+        first = {name: first_frame_ms(command) for name, command in commands.items()}
+        figures = watch(commands, bench)
     cpu, resident = figures["gpuscope"]
     peer = figures.get("nvtop")
     bench.check(

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from checks._verdict_matrix import Program, prepare, programs
-from harness import Bench, Json, output
+from harness import Bench, Json, output, running
 
 ATTACH_S = 1.5
 SMI_LAG_S = 0.25  # Its utilization trails the work.
@@ -62,20 +60,6 @@ class Result:
         findings = {finding["id"] for finding in self.summary["findings"]} | {""}
         decided = self.answer != "unknown" or self.program.truth == "elsewhere"
         return decided and self.summary["verdict"]["cause"] == expected and self.program.finding in findings
-
-
-@contextlib.contextmanager
-def running(command: list[str] | None) -> Iterator[int]:
-    """The pid of a program that has printed its first line."""
-    if command is None:
-        yield 0
-        return
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout and process.stdout.readline(), f"{command} ended early"
-            yield process.pid
-        finally:
-            process.kill()
 
 
 def measure(bench: Bench, program: Program, utilization: Poller, listed: Poller) -> Result:

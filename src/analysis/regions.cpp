@@ -19,9 +19,8 @@ constexpr Nanos kSurroundings = 200 * kMillisecond;
 /// A reading that straddles an end misplaces at most a quarter of its length, and there are two ends. The
 /// driver's own readings may also be stamped half their length early.
 double straddle_s(const PhaseTally& whole) {
-  return std::min(whole.seconds, whole.profiled_s > 0                    ? 0.005
-                                 : whole.activity[Share::sm].seconds > 0 ? 0.1
-                                                                         : 1);
+  if (whole.profiled_s > 0) return std::min(whole.seconds, 0.005);
+  return std::min(whole.seconds, whole.activity[Share::sm].seconds > 0 ? 0.1 : 1);
 }
 
 /// Activity readings smear a short burst over its surroundings. Power readings are finer, so where they

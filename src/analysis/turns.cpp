@@ -44,7 +44,13 @@ struct Use {
 
   double likelihood(std::array<double, 2> running) const {
     double expected = 0, unknown = 0;
-    for (const int i : {0, 1}) alone[i] ? expected += running[i] * *alone[i] : unknown = running[i];
+    for (const int i : {0, 1}) {
+      if (alone[i]) {
+        expected += running[i] * *alone[i];
+      } else {
+        unknown = running[i];
+      }
+    }
     const double rest = joint - expected, spread = std::hypot(deviation * expected, kFaintUse);
     if (unknown == 0) return density(rest, spread);
     return chance_unused * density(rest, spread) +
@@ -84,10 +90,10 @@ struct Moments {
 }  // namespace
 
 void weigh_turns(const PhaseTally& joint, Tenant& first, Tenant& second, EqualTurns equal_turns) {
+  if (first.share_s <= 0 || second.share_s <= 0) return;
   const std::array tenants{&first, &second};
   const std::vector<Use> uses = uses_of(joint, tenants);
-  if (first.share_s <= 0 || second.share_s <= 0 || (uses.empty() && equal_turns == EqualTurns::unassumed))
-    return;
+  if (uses.empty() && equal_turns == EqualTurns::unassumed) return;
   const double both_s = first.share_s + second.share_s, seen = first.share_s / both_s;
   const double doubt = std::min(0.3, 0.5 * std::sqrt(kTurnSample_s / joint.seconds));
   double if_changed = kChanceChanged;

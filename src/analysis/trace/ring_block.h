@@ -30,12 +30,8 @@ class RingBlock {
     float scale = 1;
   };
 
-  /// The columns of respond().
-  enum Column : int {
-    first_shift,
-    first_shape = RingTiming::kShifts,
-    first_load = first_shape + ring_shape::count
-  };
+  /// The columns of respond(), which start with the shifts.
+  enum Column : int { first_shape = RingTiming::kShifts, first_load = first_shape + ring_shape::count };
 
   explicit RingBlock(const RingEvidence& evidence);
 

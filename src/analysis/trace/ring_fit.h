@@ -10,8 +10,8 @@ namespace gpuscope {
 namespace ring_shape {
 constexpr int kBumps = 13;
 constexpr int kUneven = 12;
+/// The bumps come first: each is in the response to a step, as a part of it.
 enum : int {
-  first_bump,                         ///< In the response to a step, as a part of it.
   first_tilt = kBumps,                ///< A launch's rise from start to end, as a part of its watts.
   first_tail = first_tilt + kUneven,  ///< Milliseconds of its watts that a launch draws just at its end.
   count = first_tail + kUneven,
